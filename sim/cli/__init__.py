@@ -1,0 +1,43 @@
+"""The `sim` command. Each subcommand is one file, and does its heavy imports when it runs."""
+
+import sys
+from pkgutil import resolve_name
+
+import click
+
+from sim.errors import InputError
+
+COMMANDS = ["run", "query", "list", "data"]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(f"sim.cli.{cmd_name}:command") if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except InputError as error:
+            _stop(str(error), 2)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has seen enough
+        except OSError as error:
+            _stop(str(error), 1)
+        except MemoryError:
+            _stop("Out of memory.", 1)
+        except KeyboardInterrupt:
+            _stop("Interrupted.", 130)
+
+
+def _stop(message: str, code: int) -> None:
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(code)
+
+
+@click.group(cls=Commands, epilog="Example: sim run movierec_30day")
+@click.version_option(package_name="poisonsim")
+def main() -> None:
+    """Simulate data poisoning of LinUCB recommenders, and the defenses against it."""

@@ -1,0 +1,41 @@
+"""The largest inputs that are accepted. docs/scenarios.md lists them for users."""
+
+from pathlib import Path
+
+from sim.errors import InputError
+
+ARMS = 1_000_000
+DIMENSIONS = 2_048
+USERS = 50_000_000
+DAYS = 100_000
+VISITS_PER_DAY = 10_000_000
+VISITS = 10_000_000_000
+ATTACK_ROWS = 10_000_000
+SWEEP_CELLS = 100_000
+SCENARIO_BYTES = 1 << 20
+DATA_FILE_BYTES = 16 << 30
+
+
+def require_memory(needed: float, what: str) -> None:
+    """Refuse a job of `needed` bytes that this process could not hold."""
+    allowed = _memory_allowed()
+    if needed > allowed:
+        raise InputError(
+            f"{what} would need about {needed / 1e9:,.1f} GB of memory, "
+            f"and {allowed / 1e9:,.1f} GB is all there is."
+        )
+
+
+def _memory_allowed() -> float:
+    import psutil
+
+    caps = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        address_space = process.rlimit(psutil.RLIMIT_AS)[0]
+        if address_space != psutil.RLIM_INFINITY:
+            caps.append(max(0, address_space - process.memory_info().vms))
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (cap := container.read_text().strip()).isdigit():
+        caps.append(int(cap))
+    return min(caps)

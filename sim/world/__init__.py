@@ -1,0 +1,30 @@
+"""Who visits and what they like."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+
+from sim.errors import InputError, suggest
+from sim.settings import check
+from sim.world.source import Source
+from sim.world.vectors import Vectors
+
+__all__ = ["SOURCES", "Source", "Vectors", "source_from"]
+
+SOURCES = {
+    "generated": "sim.world.generated:Generated",
+    "vectors": "sim.world.npz:Npz",
+    "jester": "sim.world.jester:Jester",
+    "movielens": "sim.world.movielens:MovieLens",
+    "ratings": "sim.world.ratings:Ratings",
+}
+
+
+def source_from(table: object) -> Source:
+    """The checked `[world]` table."""
+    name = table.get("source") if isinstance(table, Mapping) else None
+    if not isinstance(name, str):
+        raise InputError(f"world.source is required, as text. {suggest('', SOURCES)}")
+    if name not in SOURCES:
+        raise InputError(f"Unknown world.source {name!r}. {suggest(name, SOURCES)}")
+    kind: type[Source] = resolve_name(SOURCES[name])
+    return check(kind, table, "world")
