@@ -1,0 +1,29 @@
+"""How much the site explores."""
+
+import math
+from typing import NamedTuple
+
+from sim.arrays import Floats
+
+
+class Alpha(NamedTuple):
+    """An arm's alpha is `base + scale * sqrt(ln det A + offset)`: constant unless it is OFUL's."""
+
+    base: float
+    scale: float = 0.0
+    offset: float = 0.0
+
+    @property
+    def constant(self) -> bool:
+        return self.scale == 0
+
+    def at(self, logdet: Floats) -> Floats:
+        return self.base + self.scale * (logdet + self.offset) ** 0.5
+
+
+def paper_alpha(delta: float = 0.05) -> float:
+    return 1 + math.sqrt((math.log(2) - math.log(delta)) / 2)
+
+
+def oful_alpha(sigma: float, delta: float = 0.05) -> Alpha:
+    return Alpha(1.0, sigma, -2 * math.log(delta))

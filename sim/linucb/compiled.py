@@ -1,0 +1,54 @@
+"""Compiling hot loops with numba, and running them on several cores."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeVar, cast
+
+import numba
+
+from sim.cache import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Result = TypeVar("Result")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the machine code in the user's cache."""
+    # numba notices edits to a kernel's own file only, not to the kernels that it calls.
+    stamp = _stamp(Path(__file__).parent, Path(inspect.getfile(function)).parent)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / "kernels" / stamp)
+    try:
+        options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+@cache
+def _stamp(*folders: Path) -> str:
+    sources = [file.read_bytes() for folder in folders for file in sorted(folder.glob("*.py"))]
+    compiled = [source for source in sources if b"@kernel" in source or b"@intrinsic" in source]
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:16]
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or POISONSIM_THREADS."""
+    wanted = os.environ.get("POISONSIM_THREADS", "")
+    return int(wanted) if wanted.isdecimal() and int(wanted) else numba.config.NUMBA_NUM_THREADS
+
+
+def in_parts(work: Callable[[int], Result], parts: int) -> list[Result]:
+    """`work(0)` to `work(parts - 1)`, at once where there are cores for it."""
+    if parts == 1 or thread_count() == 1:
+        return [work(part) for part in range(parts)]
+    return list(_pool(os.getpid(), thread_count()).map(work, range(parts)))
+
+
+@cache
+def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads)

@@ -1,0 +1,68 @@
+"""The float64 choice among the arms that the screen left."""
+
+import numpy as np
+
+from sim.arrays import Floats, Ints
+from sim.linucb.compiled import kernel
+from sim.linucb.factor import dot, variance
+
+TIE = 1e-9
+
+
+@kernel
+def decide(
+    factor: Floats,
+    rank: Ints,
+    theta: Floats,
+    logdet: Floats,
+    alpha: Floats,
+    contexts: Floats,
+    draws: Floats,
+    barred: Ints,
+    listed: Ints,
+    starts: Ints,
+    chosen: Ints,
+    ucbs: Floats,
+) -> None:
+    """Choose in float64 among each visit's listed arms and the arms that have no rows.
+
+    With no `starts`, every arm is listed. Ties go by the visit's draw from [0, 1).
+    """
+    arms, dim = theta.shape
+    empty, trained = np.empty(arms, np.int64), np.empty(arms, np.int64)
+    empties = 0
+    for arm in range(arms):
+        empty[empties], trained[arm - empties] = arm, arm
+        empties += rank[arm] == 0
+    score, tied = np.empty(arms), np.empty(arms, np.int64)
+    for visit, x in enumerate(contexts):
+        own = (
+            listed[starts[visit] : starts[visit + 1]] if len(starts) else trained[: arms - empties]
+        )
+        skip = barred[visit] if len(barred) else -1
+        blanks = empties - (skip >= 0 and rank[skip] == 0)
+        blank = (alpha[0] + alpha[1] * np.sqrt(alpha[2])) * np.sqrt(dot(x, x, dim))
+        best = blank if blanks else -np.inf
+        for arm in own:
+            width = np.sqrt(variance(factor[arm], rank[arm], x))
+            bonus = (alpha[0] + alpha[1] * np.sqrt(logdet[arm] + alpha[2])) * width
+            score[arm] = dot(theta[arm], x, dim) + bonus if arm != skip else -np.inf
+            best = max(best, score[arm])
+        ties = 0
+        for arm in own:
+            if arm != skip and score[arm] >= best - TIE:
+                place = ties  # in order of arm, since the list's own order depends on the batch
+                while place and tied[place - 1] > arm:
+                    tied[place] = tied[place - 1]
+                    place -= 1
+                tied[place] = arm
+                ties += 1
+        options = ties + (blanks if blank >= best - TIE else 0)
+        pick = int(draws[visit] * options)
+        if not options:
+            chosen[visit], ucbs[visit] = -1, best
+        elif pick < ties:
+            chosen[visit], ucbs[visit] = tied[pick], score[tied[pick]]
+        else:
+            past_barred = blanks < empties and empty[pick - ties] >= skip
+            chosen[visit], ucbs[visit] = empty[pick - ties + past_barred], blank

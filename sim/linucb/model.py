@@ -1,0 +1,211 @@
+"""Disjoint LinUCB."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim import limits
+from sim.arrays import Floats, Ints
+from sim.linucb import factor
+from sim.linucb.alpha import Alpha, paper_alpha
+from sim.linucb.compiled import in_parts, thread_count
+from sim.linucb.decide import decide
+from sim.linucb.rows import Rows
+from sim.linucb.screen import Screen, contenders, refresh, untouched_zeros
+from sim.linucb.tile import LANES
+
+NONE = np.empty(0, np.int64)
+ONLY_ROW = np.zeros(1, np.int64)
+# Multiplications below which the screen, and then a second thread, cost more than they save.
+WORTH_SCREENING = 400_000
+WORTH_THREADS = 2_000_000
+# Contexts of this many numbers stay in a core's own cache while every arm passes over them.
+CHUNK_NUMBERS = 65_536
+
+
+def model_bytes(arms: int, dim: int) -> int:
+    """The memory that a model takes once every arm has reached full rank."""
+    return arms * dim * (8 * dim + 4 * LANES * -(-dim // LANES) + 24)
+
+
+class LinUCB:
+    """One ridge regression per arm, with A = I + X'X, and the arm with the highest UCB wins.
+
+    >>> model = LinUCB(arms=2, dim=2, alpha=1.0)
+    >>> model.add(Rows.of(arm=1, context=[1, 0], reward=1))
+    >>> model.ucb([1, 0]).round(3)
+    array([1.   , 1.207])
+    """
+
+    def __init__(self, arms: int, dim: int, alpha: float | Alpha | None = None) -> None:
+        if model_bytes(arms, dim) > 1e8:
+            limits.require_memory(model_bytes(arms, dim), f"A model of {arms:,} arms x {dim} dims")
+        if not isinstance(alpha, Alpha):
+            alpha = Alpha(paper_alpha() if alpha is None else float(alpha))
+        self.arms, self.dim, self.alpha = arms, dim, alpha
+        self.factor: Floats = untouched_zeros((arms, dim, dim), np.float64)
+        self.rank = np.zeros(arms, np.int64)
+        self.theta = np.zeros((arms, dim))
+        self.logdet = np.zeros(arms)
+        self._pull = np.zeros((arms, dim))
+        self._alpha = np.array(alpha, np.float64)
+        self._screen = Screen(arms, dim)
+
+    def add(self, rows: Rows) -> None:
+        """Learn from the rows. A row of weight w counts as w copies."""
+        state = (self.factor, self.rank, self.theta, self.logdet, self._pull)
+        data = (rows.arm, rows.context, rows.reward, rows.weight)
+        size = len(rows.arm)
+        if size == 1 and 0 <= rows.arm[0] < self.arms and rows.context.shape[1] == self.dim:
+            factor.add_rows(*state, *data, ONLY_ROW)
+        elif size:
+            self._check(rows.arm, rows.context)
+            order = np.argsort(rows.arm, kind="stable")
+            parts = self._threads(size * self.dim**2)
+            ordered = rows.arm[order]
+            cuts = [*np.searchsorted(ordered, ordered[np.arange(parts) * size // parts]), size]
+            in_parts(lambda i: factor.add_rows(*state, *data, order[cuts[i] : cuts[i + 1]]), parts)
+        self._screen.stale[rows.arm] = True
+
+    def reset(self, arms: Ints) -> None:
+        """Forget all that these arms have learnt."""
+        for array in (self.rank, self.theta, self.logdet, self._pull, self._screen.packed):
+            array[arms] = 0
+        self._screen.stale[arms] = True
+
+    @contextmanager
+    def supposing(self, rows: Rows, reset: Ints = NONE) -> Iterator[Self]:
+        """Reset some arms and add rows for the length of a `with` block. Cheaper than a copy."""
+        self._check(rows.arm, rows.context)
+        arms = np.union1d(rows.arm, reset)
+        # New rows only append to a thin factor, so its rank is enough to take them back.
+        longest = np.vecdot(rows.context, rows.context) * rows.weight > factor.LONG_ROW / 2
+        grown = self.rank + np.bincount(rows.arm, minlength=self.arms)
+        grown[rows.arm[longest]] = grown[reset] = self.dim
+        rewritten = arms[grown[arms] > self.dim // 2]
+        arrays = (self.rank, self.theta, self.logdet, self._pull)
+        saved, saved_factors = [array[arms] for array in arrays], self.factor[rewritten]
+        try:
+            self.reset(reset)
+            self.add(rows)
+            yield self
+        finally:
+            for array, old in zip(arrays, saved, strict=True):
+                array[arms] = old
+            self.factor[rewritten] = saved_factors
+            packed = self._screen.packed
+            packed[arms] = np.minimum(packed[arms], self.rank[arms])
+            packed[rewritten] = 0
+            self._screen.stale[arms] = True
+
+    def copy(self) -> "LinUCB":
+        twin = LinUCB(self.arms, self.dim, self.alpha)
+        factor.copy_factors(self.factor, self.rank, twin.factor)
+        twin.rank[:], twin.theta[:] = self.rank, self.theta
+        twin.logdet[:], twin._pull[:] = self.logdet, self._pull
+        return twin
+
+    def moments(self, context: ArrayLike, arms: ArrayLike | None = None) -> tuple[Floats, Floats]:
+        """x.theta and x'A^-1 x for each arm (all by default), at one context or at one each."""
+        pairs = self._pairs(context, arms)
+        mean, variance = factor.moments(self.factor, self.rank, self.theta, *pairs)
+        return mean, variance
+
+    def solve(self, context: ArrayLike, arms: ArrayLike | None = None) -> Floats:
+        """A^-1 x for each arm (all by default), at one context or at one each."""
+        return factor.solve_pairs(self.factor, self.rank, *self._pairs(context, arms))
+
+    def inverse(self, arm: int) -> Floats:
+        return self.solve(np.eye(self.dim), np.full(self.dim, arm))
+
+    def ucb(self, context: ArrayLike, arms: ArrayLike | None = None) -> Floats:
+        """The UCB of each arm (all by default), at one context or at one each."""
+        mean, variance = self.moments(context, arms)
+        logdet = self.logdet if arms is None else self.logdet[np.asarray(arms, np.int64)]
+        return mean + self.alpha.at(logdet) * np.sqrt(variance)
+
+    def margins(self, contexts: Floats, arms: Ints) -> Floats:
+        """How far each arm's UCB lies above that of its best rival, at its context."""
+        rival = self.choose(contexts, barred=arms)[1]
+        return self.ucb(contexts, arms) - rival
+
+    def choose(
+        self, contexts: Floats, draws: Floats | None = None, barred: Ints = NONE
+    ) -> tuple[Ints, Floats]:
+        """The winning arm and its UCB for each context, as the dense float64 formula gives them.
+
+        Each context's draw from [0, 1) picks among arms within 1e-9 of the best. Its `barred` arm
+        takes no part.
+        """
+        contexts = np.ascontiguousarray(contexts, np.float64)
+        size = len(contexts)
+        draws = np.zeros(size) if draws is None else draws
+        if contexts.shape[1] != self.dim or len(draws) != size or len(barred) not in (0, size):
+            raise ValueError(f"Give contexts of {self.dim} numbers, and one draw for each.")
+        if len(barred):
+            self._check(barred, contexts)
+        chosen, ucbs = np.empty(size, np.int64), np.empty(size)
+        state = (self.factor, self.rank, self.theta, self.logdet, self._alpha)
+        if size * self.arms * (self.dim**2 + 200) < WORTH_SCREENING:
+            decide(*state, contexts, draws, barred, NONE, NONE, chosen, ucbs)
+            return chosen, ucbs
+
+        screen, alphas = self._fresh_screen(), self.alpha.at(self.logdet)
+        order = self._likeliest_first(contexts, alphas)
+        barred = barred if len(barred) else np.full(size, -1)
+        # One empty arm may be barred, so it takes two to vouch for a floor.
+        floor = alphas[self.rank == 0][0] if self.arms - len(order) > 1 else -1e38
+        threads = self._threads(size * (len(order) + self.dim) * self.dim)
+        parts = threads * -(-size * max(self.dim, 32) // (CHUNK_NUMBERS * threads))
+        step = LANES * -(-size // (parts * LANES))
+
+        def work(part: int) -> None:
+            own = slice(part * step, (part + 1) * step)
+            arrays = (screen.heads, screen.panels, screen.limits, self.rank, alphas, order)
+            listed = contenders(*arrays, contexts[own], barred[own], floor)
+            decide(*state, contexts[own], draws[own], barred[own], *listed, chosen[own], ucbs[own])
+
+        in_parts(work, -(-size // step))
+        return chosen, ucbs
+
+    def _fresh_screen(self) -> Screen:
+        screen = self._screen
+        stale = np.flatnonzero(screen.stale & (self.rank > 0))
+        state = (self.factor, self.rank, self.theta, self._pull)
+        arrays = (screen.heads, screen.panels, screen.limits, screen.packed)
+        parts = self._threads(int(self.rank[stale].sum()) * self.dim * 8)
+        in_parts(lambda i: refresh(*state, *arrays, stale[i::parts].copy()), parts)
+        screen.stale[:] = False
+        return screen
+
+    def _likeliest_first(self, contexts: Floats, alphas: Floats) -> Ints:
+        """The trained arms, in an order that raises the bar early. Any order is correct."""
+        trained = np.flatnonzero(self.rank)
+        if len(contexts) < 4 * LANES:
+            return trained
+        typical = contexts[: 4 * LANES].mean(axis=0)
+        typical /= np.linalg.norm(typical) or 1.0
+        mean, along = (self._screen.heads @ typical.astype(np.float32)).reshape(-1, 2).T
+        promise = mean + alphas * np.sqrt(np.abs(self._screen.limits[:, 2] - along**2))
+        return trained[np.argsort(-promise[trained])]
+
+    def _threads(self, multiplications: int) -> int:
+        return max(1, min(thread_count(), multiplications // WORTH_THREADS))
+
+    def _pairs(self, context: ArrayLike, arms: ArrayLike | None) -> tuple[Ints, Floats]:
+        contexts = np.array(context, np.float64, order="C", ndmin=2)
+        listed = np.arange(self.arms) if arms is None else np.array(arms, np.int64, ndmin=1)
+        self._check(listed, contexts)
+        if len(contexts) not in (1, len(listed)):
+            raise ValueError("Give one context, or one for each arm.")
+        return listed, contexts
+
+    def _check(self, arms: Ints, contexts: Floats) -> None:
+        # The kernels check no index.
+        if contexts.shape[1] != self.dim:
+            raise ValueError(f"Contexts have {contexts.shape[1]} numbers, not {self.dim}.")
+        if len(arms) and not 0 <= arms.min() <= arms.max() < self.arms:
+            raise ValueError(f"Arms run from 0 to {self.arms - 1}.")
