@@ -3,4 +3,5 @@
 ATTACKS = {
     "tca": "sim.attacks.tca:TCA",
     "oca": "sim.attacks.oca:OCA",
+    "cheapest": "sim.attacks.cheapest:Cheapest",
 }

@@ -1,0 +1,60 @@
+"""The attack with the fewest rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sim.attacks.base import HAIR, Goal, Plan, Powers, View
+from sim.attacks.bound import bound_from
+from sim.attacks.reach import Reach
+from sim.attacks.rounds import play_rounds
+from sim.attacks.split import best_split
+from sim.linucb import Rows
+
+# Extra leads to aim for, as parts of the largest UCB, should rounding undo a plan.
+CUSHIONS = (0.0, 1e-9, 1e-6, 1e-3)
+
+
+class Cheapest:
+    """Gives each arm copies of its one best row, and splits them so that the total is least."""
+
+    powers = Powers()
+
+    def plan(self, view: View, goal: Goal) -> Plan | None:
+        rows = cheapest_rows(Reach(view.model, goal))
+        return None if rows is None else Plan(rows)
+
+
+def cheapest_rows(reach: Reach) -> Rows | None:
+    model, goal = reach.model, reach.goal
+    best = _copies_that_win(reach)
+    fewer = goal.max_rows if best is None else len(best) - 1
+    if fewer < 0 or (model.alpha.constant and bound_from(reach, fewer) > fewer):
+        return best
+    # Not proven the least, so the paper's attacks may yet do better.
+    for optimise in (True, False):
+        rows, won = play_rounds(model, replace(goal, max_rows=fewer), optimise)
+        if won:
+            best, fewer = rows, len(rows) - 1
+    return best
+
+
+def _copies_that_win(reach: Reach) -> Rows | None:
+    goal = reach.goal
+    for cushion in CUSHIONS:
+        margin = goal.margin + HAIR + cushion * np.abs(reach.ucb).max()
+        split = best_split(reach.ucb, reach.reached, goal, margin, goal.max_rows).counts
+        if split is None:
+            return None
+        counts = {arm: count for arm, count in split.items() if count}
+        if not counts:
+            return Rows.empty(reach.model.dim)
+        contexts = [reach.context(arm, count) for arm, count in counts.items()]
+        distinct = Rows.of(list(counts), contexts, goal.max_reward)
+        rows = distinct[np.repeat(np.arange(len(counts)), list(counts.values()))]
+        ucb = reach.ucb.copy()
+        with reach.model.supposing(rows) as poisoned:
+            ucb[distinct.arm] = poisoned.ucb(goal.context, distinct.arm)
+        if ucb[goal.arm] - np.delete(ucb, goal.arm).max() >= goal.margin + HAIR / 2:
+            return rows
+    return None
