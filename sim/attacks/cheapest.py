@@ -32,7 +32,7 @@ def cheapest_rows(reach: Reach) -> Rows | None:
     if fewer < 0 or (model.alpha.constant and bound_from(reach, fewer) > fewer):
         return best
     # Not proven the least, so the paper's attacks may yet do better.
-    for optimise in (True, False):
+    for optimise in (True, False) if goal.max_reward else (False,):
         rows, won = play_rounds(model, replace(goal, max_rows=fewer), optimise)
         if won:
             best, fewer = rows, len(rows) - 1

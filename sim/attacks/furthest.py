@@ -25,28 +25,36 @@ def furthest(
     row: Floats,
 ) -> float:
     """A ceiling on sign * (UCB - old mean) after `count` rows. Writes the best context to `row`."""
-    # Every share gives a true ceiling. The lowest is where the row is just `length` long.
-    low, high, below, above = 0.0, 1.0, -1.0, 0.0
-    share, ceiling, side = 1.0, np.inf, 0
+    # Every share gives a true ceiling. The lowest is where the row is just `length` long, and
+    # the logarithm of that length is nearly linear in the logarithm of the share.
+    low, high, below, above = -np.inf, 0.0, 0.0, 0.0
+    ceiling, best = np.inf, -np.inf
+    place, side = 0.0, 0
+    tried = np.empty(len(row))
     for _ in range(100):
         value, size = _on_ellipsoid(
-            spectrum, mu, theta, alpha, sign, count, length, reward, share, row
+            spectrum, mu, theta, alpha, sign, count, length, reward, np.exp(place), tried
         )
-        ceiling = min(ceiling, value)
-        excess = size * size - 1
-        if abs(excess) < 1e-10 or (share == 1 and excess < 0) or high - low < 1e-12 * high:
+        for k in range(len(row)):
+            tried[k] *= min(1.0, (1 - 1e-14) / size)
+        shift, variance, _growth = after_copies(spectrum, mu, theta, count, reward, tried)
+        reached = sign * (shift + alpha * np.sqrt(variance))
+        if reached > best:
+            best = reached
+            for k in range(len(row)):
+                row[k] = tried[k]
+        ceiling, excess = min(ceiling, value), np.log(size)
+        if abs(excess) < 1e-11 or (place == 0 and excess < 0) or high - low < 1e-11:
             break
         # False position, with the Illinois rule against an end that sticks.
         if excess > 0:
-            high, above, below, side = share, excess, below / 2 if side > 0 else below, 1
+            high, above, below, side = place, excess, below / 2 if side > 0 else below, 1
         else:
-            low, below, above, side = share, excess, above / 2 if side < 0 else above, -1
-        share = low + (high - low) * below / (below - above)
-        if not low < share < high:
-            share = (low + high) / 2
-    size = np.sqrt(dot(row, row, len(row)))
-    for k in range(len(row)):
-        row[k] *= min(1.0, (1 - 1e-14) * length / size)
+            low, below, above, side = place, excess, above / 2 if side < 0 else above, -1
+        if low == -np.inf:
+            place -= 2 * excess + 0.1
+        else:
+            place = low + (high - low) * below / (below - above)
     return ceiling
 
 
