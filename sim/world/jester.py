@@ -10,11 +10,12 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim.arrays import Floats, lengths, unit
+from sim.arrays import Floats, lengths
 from sim.errors import InputError
 from sim.settings import UserPath
 from sim.world.archive import members, open_zip
 from sim.world.datasets import JESTER
+from sim.world.factors import unit_factors
 from sim.world.prepared import prepared
 from sim.world.source import Dim, Source, require_file
 from sim.world.vectors import Vectors
@@ -37,7 +38,7 @@ class Jester(Source):
     def _dim_fits(self) -> Self:
         if self.dim > self.jokes:
             raise ValueError(
-                f"{self.jokes} jokes span at most {self.jokes} dimensions, so dim cannot be {self.dim}"
+                f"dim cannot be {self.dim}, as {self.jokes} jokes span at most {self.jokes}"
             )
         return self
 
@@ -63,18 +64,16 @@ class Jester(Source):
         ratings = everything[np.ix_(users, jokes)] / TOP_RATING
         if len(users) < self.dim:
             raise InputError(
-                f"Only {len(users)} users rated all {self.jokes} jokes, too few for dim = {self.dim}."
+                f"Only {len(users)} users rated all {self.jokes} jokes. Lower world.jokes or dim."
             )
         left, singular, right = np.linalg.svd(ratings, full_matrices=False)
-        # LAPACK builds differ in the signs that they pick.
-        signs = np.sign(right[np.arange(len(right)), np.abs(right).argmax(axis=1)])
-        scale = (signs * np.sqrt(singular))[: self.dim]
+        contexts, arms = unit_factors(left, singular[: self.dim], right.T)
         openings = _openings(texts[0]) if texts else {}
         return Vectors(
             name="jester",
             checksum="",
-            users=unit(left[:, : self.dim] * scale),
-            arms=np.ascontiguousarray(unit(right[: self.dim].T * scale)),
+            users=contexts,
+            arms=arms,
             labels=[openings.get(joke + 1, f"joke {joke + 1}") for joke in jokes],
             user_keys=(users + 1).astype(str).tolist(),
             arm_keys=(jokes + 1).astype(str).tolist(),
@@ -108,8 +107,8 @@ def _read_part(path: Path) -> Floats:
         content = path.read_bytes()
     expected = f"rows of a count and {JOKES} ratings from -10 to 10, or 99 for none"
     try:
-        sheet = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0)
-        ratings = np.array(sheet.to_python(), dtype=np.float64, ndmin=2)[:, 1:]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        ratings = np.array(book.get_sheet_by_index(0).to_python(), dtype=np.float64, ndmin=2)[:, 1:]
     except (CalamineError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not a Jester sheet with {expected} ({error}).") from None
     valid = (np.abs(ratings) <= TOP_RATING) | (ratings == NOT_RATED)
