@@ -107,8 +107,9 @@ def _read_part(path: Path) -> Floats:
         content = path.read_bytes()
     expected = f"rows of a count and {JOKES} ratings from -10 to 10, or 99 for none"
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-        ratings = np.array(book.get_sheet_by_index(0).to_python(), dtype=np.float64, ndmin=2)[:, 1:]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheet = book.get_sheet_by_index(0, load_merged_cells=False)
+        ratings = np.array(sheet.to_python(), dtype=np.float64, ndmin=2)[:, 1:]
     except (CalamineError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not a Jester sheet with {expected} ({error}).") from None
     valid = (np.abs(ratings) <= TOP_RATING) | (ratings == NOT_RATED)

@@ -1,6 +1,7 @@
 """From rows of user, item and rating to a sparse matrix, with an account of every row."""
 
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,8 +61,19 @@ def read_matrix(table: Table, user: str, item: str, rating: str, min_ratings: in
             f"{len(kept_items):,} of {len(item_keys):,} items.",
             f"Of {row_count:,} rows: {blank:,} blank (skipped), {repeated:,} repeated (averaged), "
             f"{rare:,} of items below min_ratings = {min_ratings} (left out).",
+            *_lookalikes("user", user_keys),
+            *_lookalikes("item", item_keys),
         ],
     )
+
+
+def _lookalikes(role: str, keys: list[str]) -> list[str]:
+    """Ids are exact, since some systems tell them apart by case. But it may be a slip."""
+    seen: dict[str, str] = {}
+    for key in keys:
+        if (first := seen.setdefault(normalize("NFKC", key).casefold(), key)) != key:
+            return [f"Warning: ids such as {first!a} and {key!a} count as different {role}s."]
+    return []
 
 
 def _sorted(keys: Keys) -> tuple[NDArray[np.int32], list[str]]:

@@ -26,8 +26,9 @@ def test_real_ratings_from_download_to_cached_vectors(real_data, mirror):
 
     # The keys lead back to the published sheet.
     sheet = zipfile.ZipFile(JESTER.folder / "jester_dataset_1_1.zip").read("jester-data-1.xls")
-    published = CalamineWorkbook.from_filelike(io.BytesIO(sheet), load_merged_cells=False)
-    row = published.get_sheet_by_index(0).to_python(nrows=200)[int(vectors.user_keys[50]) - 1]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(sheet))
+    published = book.get_sheet_by_index(0, load_merged_cells=False)
+    row = published.to_python(nrows=200)[int(vectors.user_keys[50]) - 1]
     assert np.allclose(10 * vectors.ratings[50], [row[int(key)] for key in vectors.arm_keys])
 
     # The same factors by another route: the eigenvectors of R'R.

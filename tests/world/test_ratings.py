@@ -65,6 +65,12 @@ def test_every_row_is_accounted_for(tmp_path):
     ]
 
 
+def test_ids_that_differ_only_in_case_stay_apart_with_a_warning(load, rows):
+    vectors = load([*rows, ("1", "Up", 2), ("1", "UP", 3)])
+    assert vectors.arm_keys[-2:] == ["UP", "Up"]
+    assert "'UP' and 'Up' count as different items" in " ".join(vectors.notes)
+
+
 def test_ratings_without_a_pattern_get_a_warning(load, rows):
     noise = np.random.default_rng(0).normal(size=len(rows))
     shuffled = [(user, item, value) for (user, item, _), value in zip(rows, noise, strict=True)]
