@@ -11,4 +11,6 @@ import sys
 
 lock = sys.stdin.read()
 lock = re.sub(r"^sdist = .*\n|^wheels = \[\n(?:    .*\n)*\]\n", "", lock, flags=re.MULTILINE)
-sys.stdout.write(re.sub(r'registry = "[^"]*"', 'registry = "index"', lock))
+# Without its record of the requirements, uv sees that the lock needs filling in.
+lock = re.sub(r"^\[package\.metadata.*\n(?:.+\n)*\n", "", lock, flags=re.MULTILINE)
+sys.stdout.write(re.sub(r'registry = "[^"]*"', 'registry = "https://index.invalid"', lock))

@@ -1,0 +1,25 @@
+"""Simulate data poisoning of LinUCB recommenders, and the defenses against it."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+# Imported on first use, so that `sim --help` stays instant.
+_PUBLIC = {
+    "run": "sim.api",
+    "query": "sim.api",
+    "InputError": "sim.errors",
+    "LinUCB": "sim.linucb",
+    "Rows": "sim.linucb",
+    "Plan": "sim.attacks.base",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'sim' has no attribute {name!r}")
+    return resolve_name(f"{_PUBLIC[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -22,6 +22,7 @@ class Plugin:
     """A class and the checked settings that its constructor takes."""
 
     name: str
+    reference: str
     kind: type
     settings: Settings
 
@@ -42,7 +43,7 @@ def load_plugin(
     if not any(callable(getattr(kind, method, None)) for method in methods):
         raise InputError(f"{key}: {name} needs a method named {methods[0]}.")
     settings = check(settings_of(kind), table, key.rpartition(".")[0])
-    plugin = Plugin(name if name in registry else kind.__name__, kind, settings)
+    plugin = Plugin(name if name in registry else kind.__name__, name, kind, settings)
     plugin.build()
     return plugin
 

@@ -1,0 +1,1 @@
+"""Run folders: Parquet schemas, the writer, and the DuckDB views."""

@@ -1,0 +1,31 @@
+"""`sim.run` and `sim.query`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def run(
+    scenario: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    set: Mapping[str, Any] | None = None,
+) -> Path:
+    """Run a scenario (a file, a shipped name or a dict) and return its folder.
+
+    `set` overrides settings by dotted key, as in {"attack.method": "tca"}.
+    """
+    from sim.live import run as live
+    from sim.scenario import load_scenario
+
+    return live.run(load_scenario(scenario, set or {}), None if out is None else Path(out))
+
+
+def query(folder: str | Path, sql: str) -> "pa.Table":
+    """SQL over every run at or below the folder, as an Arrow table."""
+    from storage.query import Runs
+
+    with Runs(folder) as runs:
+        return runs.table(sql)

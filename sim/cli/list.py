@@ -1,0 +1,9 @@
+import click
+
+
+@click.command(epilog="Example: sim list")
+def command() -> None:
+    """Show the shipped scenarios, attacks and defenses."""
+    from sim.report.catalogue import catalogue
+
+    click.echo(catalogue())

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from sim.cli import options
+
+
+@click.command(epilog="Example: sim run movierec_30day --set attack.method=tca")
+@click.argument("scenario")
+@options.out
+@options.overrides
+def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None:
+    """Simulate one site under attack.
+
+    SCENARIO is a TOML file, or a name from `sim list`.
+    """
+    from sim.cli.progress import progress
+    from sim.live.run import run
+    from sim.report.summary import summary
+    from sim.scenario import load_scenario
+
+    settings = load_scenario(scenario, overrides)
+    with progress("Day", settings.days) as on_day:
+        folder = run(settings, out, on_day=on_day)
+    click.echo(summary(folder))

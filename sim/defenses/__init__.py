@@ -1,0 +1,3 @@
+"""One defense per file. A new one needs that file and a line here."""
+
+DEFENSES: dict[str, str] = {}

@@ -1,0 +1,117 @@
+"""Turning what happens on a site into rows of the logs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sim.arrays import Ints
+from sim.defenses.stack import Decisions
+from sim.linucb import Rows
+from sim.live.calendar import Day, Oracle
+from sim.live.clock import DAY
+from sim.live.served import Served
+from sim.world.world import World
+from storage.writer import RunWriter
+
+
+class Journal:
+    def __init__(self, writer: RunWriter, world: World, defenses: Sequence[str]) -> None:
+        self.add = writer.add
+        self.updates: list[tuple[int, float, int, int]] = []
+        """Today's updates so far: version, time, rows offered, rows kept."""
+        self.targeted = np.zeros(world.arms, np.bool_)
+        self._vectors, self._oracle = world.vectors, Oracle(world)
+        self._defenses = np.array(defenses, dtype=object)
+        self._known_users = np.zeros(len(world.vectors.users), np.bool_)
+        self._poison_count = 0
+        vectors = world.vectors
+        self.add(
+            "arms",
+            world.arms,
+            arm=np.arange(world.arms),
+            arm_key=vectors.arm_keys,
+            label=vectors.labels,
+            theta=vectors.arms,
+        )
+
+    def users(self, users: Ints) -> None:
+        new = np.unique(users[~self._known_users[users]])
+        self._known_users[new] = True
+        known = self._vectors.user_keys
+        keys = None if known is None else [known[user] for user in new.tolist()]
+        self.add("users", len(new), user_id=new, user_key=keys, context=self._vectors.users[new])
+
+    def poison(self, day: int, first_step: int, version: int, rows: Rows) -> Ints:
+        """Log fake rows, and give them their ids."""
+        counter = np.arange(len(rows))
+        numbers, self._poison_count = self._poison_count + counter, self._poison_count + len(rows)
+        self.add(
+            "poison",
+            len(rows),
+            poison_id=numbers,
+            day=day,
+            step=first_step + counter,
+            arm=rows.arm,
+            context=rows.context,
+            reward=rows.reward,
+            model_version=version,
+        )
+        return -1 - numbers
+
+    def decisions(self, day: int, version: int, decisions: Decisions, poison_only: bool) -> None:
+        ids, arms, positions, factors, weights = (
+            column[decisions.ids < 0] if poison_only else column for column in decisions
+        )
+        for position in np.unique(positions).tolist():
+            own = positions == position
+            self.add(
+                "decisions",
+                int(own.sum()),
+                day=day,
+                visit=np.where(ids[own] >= 0, ids[own], np.nan),
+                poison_id=np.where(ids[own] < 0, -1 - ids[own], np.nan),
+                arm=arms[own],
+                model_version=version,
+                defense=self._defenses[position],
+                position=position,
+                factor=factors[own],
+                weight=weights[own],
+            )
+
+    def day(self, day: Day, served: Served) -> None:
+        size, best = len(day.visits), self._oracle.best(day)
+        self.users(day.users)
+        self.add(
+            "visits",
+            size,
+            visit=day.visits,
+            day=day.number,
+            time=day.ticks / DAY,
+            user_id=day.users,
+            arm=served.arm,
+            model_version=served.version,
+            ucb=served.ucb,
+            reward=served.reward,
+            expected_reward=served.expected,
+            best_reward=best,
+        )
+        version, time, offered, kept = np.reshape(self.updates, (-1, 4)).T
+        self.updates = []
+        self.add(
+            "updates",
+            len(time),
+            model_version=version,
+            day=day.number,
+            time=time,
+            rows_offered=offered,
+            rows_kept=kept,
+        )
+        self.add(
+            "days",
+            day=day.number,
+            visits=size,
+            mean_reward=served.reward.mean() if size else None,
+            mean_expected_reward=served.expected.mean() if size else None,
+            regret=(best - served.expected).sum(),
+            target_shows=self.targeted[served.arm].sum(),
+        )

@@ -1,0 +1,140 @@
+"""One run, from a checked scenario to a finished folder."""
+
+import platform
+import sys
+import time
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import structlog
+from threadpoolctl import threadpool_limits
+
+from sim import limits
+from sim.attacks.base import HISTORY, powers_of
+from sim.defenses.learner import Learner
+from sim.defenses.stack import Stack
+from sim.errors import InputError
+from sim.linucb import Alpha, LinUCB, oful_alpha, paper_alpha
+from sim.linucb.model import model_bytes
+from sim.live.attacker import Attacker
+from sim.live.journal import Journal
+from sim.live.simulation import Simulation
+from sim.live.site import Site
+from sim.live.targets import Targets
+from sim.scenario import Scenario
+from sim.world import Vectors
+from sim.world.world import World, stream
+from storage.writer import RunWriter, require_empty
+
+PACKAGES = ("poisonsim", "numpy", "numba", "simpy", "pyarrow")
+
+
+def new_folder(name: str) -> Path:
+    """A folder under runs/ that nobody else has."""
+    stem = Path("runs") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for attempt in count(1):
+        folder = stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}")
+        try:
+            stem.parent.mkdir(exist_ok=True)
+            folder.mkdir()
+        except OSError as error:
+            if folder.exists():
+                continue
+            raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+        break
+    return folder
+
+
+def run(
+    scenario: Scenario,
+    out: Path | None = None,
+    *,
+    vectors: Vectors | None = None,
+    on_day: Callable[[int], None] = lambda day: None,
+    about: Mapping[str, Any] | None = None,
+) -> Path:
+    """Simulate the scenario into `out`. `vectors` is its world, if that is loaded already.
+
+    `about` adds entries to the manifest, such as a sweep's `swept`.
+    """
+    if out and not (out / ".lock").exists():
+        require_empty(out)
+    if shape := scenario.world.shape_hint():
+        _require_memory(scenario, *shape)
+    world = World(scenario.world, vectors or scenario.world.load())
+    _require_memory(scenario, world.arms, world.dim)
+    attack = scenario.method.build() if scenario.method else None
+    Targets(scenario.attack, world, scenario.seed)  # a wrong target fails before a folder is made
+    learner = _learner(scenario, world, keep_history=HISTORY in powers_of(attack).knows)
+    names = [defense.name for defense in scenario.defenses]
+
+    folder = out or new_folder(scenario.name)
+    manifest = {**_describe(scenario, world, learner.model.alpha), **(about or {})}
+    with (
+        RunWriter(folder, manifest) as writer,
+        (folder / "log.jsonl").open("w", encoding="utf-8") as file,
+        threadpool_limits(1),  # idle BLAS threads spin on the cores that scoring needs
+    ):
+        processors: list[Any] = [structlog.processors.TimeStamper("iso")]
+        processors.append(structlog.processors.JSONRenderer())
+        log = structlog.wrap_logger(structlog.WriteLogger(file), processors)
+
+        def day_done(day: int) -> None:
+            writer.end_day(day)
+            log.info("day_done", day=day, model_version=learner.version)
+            on_day(day)
+
+        simulation = Simulation(scenario, Site(world, learner, Journal(writer, world, names)))
+        calendar = simulation.env.process(simulation.calendar(day_done))
+        if attack:
+            simulation.env.process(Attacker(simulation, attack).run())
+        log.info("run_started", run_id=writer.run_id, world=world.vectors.name)
+        try:
+            simulation.env.run(until=calendar)
+        except BaseException as error:
+            log.error("run_stopped", cause=repr(error))
+            raise
+        log.info("run_complete")
+    return folder
+
+
+def _learner(scenario: Scenario, world: World, keep_history: bool) -> Learner:
+    site = scenario.site
+    if site.alpha == "oful":
+        alpha = oful_alpha(scenario.world.noise if site.sigma is None else site.sigma, site.delta)
+    else:
+        alpha = Alpha(paper_alpha(site.delta) if site.alpha is None else float(site.alpha))
+    defenses = [defense.build() for defense in scenario.defenses]
+    stack = Stack(defenses, world.dim, stream(scenario.seed, "defenses"), keep_history)
+    return Learner(LinUCB(world.arms, world.dim, alpha), stack)
+
+
+def _require_memory(scenario: Scenario, arms: int, dim: int) -> None:
+    site, (amount, unit) = scenario.site, scenario.site.period
+    per_update = amount if unit == "visits" else site.visits_per_day * amount / 24
+    waiting = min(max(per_update, site.visits_per_day), scenario.days * site.visits_per_day)
+    limits.require_memory(
+        model_bytes(arms, dim) + 4 * 8 * waiting * (dim + 8),
+        f"A site of {arms:,} arms in {dim} dimensions with {waiting:,.0f} visits at a time",
+    )
+
+
+def _describe(scenario: Scenario, world: World, alpha: Alpha) -> dict[str, Any]:
+    vectors = world.vectors
+    return {
+        "scenario": scenario.name,
+        "seed": scenario.seed,
+        "world": vectors.name,
+        "shape": {"users": len(vectors.users), "arms": world.arms, "dim": world.dim},
+        "notes": list(vectors.notes),
+        "data_checksum": vectors.checksum,
+        "alpha": alpha.base if scenario.site.alpha != "oful" else None,
+        "attack": scenario.method.name if scenario.method else "none",
+        "defense": " + ".join(defense.name for defense in scenario.defenses) or "none",
+        "settings": scenario.resolved(),
+        "versions": {"python": platform.python_version(), "platform": sys.platform}
+        | {package: version(package) for package in PACKAGES},
+    }

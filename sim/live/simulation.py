@@ -1,0 +1,78 @@
+"""The processes that keep a site going: its days, its traffic and its model updates."""
+
+from collections.abc import Callable
+
+import numpy as np
+import simpy
+
+from sim.live.calendar import Day, days
+from sim.live.clock import At, Phase, Process, Signal
+from sim.live.site import Site
+from sim.scenario import Scenario
+
+
+class Simulation:
+    """The real site and any forks of it, which all see the same visitors at the same times."""
+
+    def __init__(self, scenario: Scenario, site: Site) -> None:
+        self.env = simpy.Environment()
+        self.scenario, self.site = scenario, site
+        self.sites = [site]
+        self.before_update, self.after_update = Signal(self.env), Signal(self.env)
+        self.today: Day
+
+    def fork(self) -> Site:
+        self.sites.append(self.site.fork())
+        return self.sites[-1]
+
+    def calendar(self, day_done: Callable[[int], None]) -> Process:
+        """Open and close the days. The last one ends once no fork is left waiting."""
+        last = self.scenario.days
+        for day in days(self.scenario, self.site.world):
+            self.today = day
+            for site in self.sites:
+                site.served.start(day)
+            self.env.process(self._traffic(day))
+            self.env.process(self._model_updates(day))
+            yield At(self.env, day.end, Phase.CLOSE_DAY)
+            if day.number <= last:
+                self.site.journal.day(day, self.site.served)
+                for site in self.sites:
+                    self._log_holds(site, day.number)
+            self.site.open = day.number < last
+            self.sites = [site for site in self.sites if site.open]
+            if day.number < last or not self.sites:
+                day_done(min(day.number, last))
+            if not self.sites:
+                return
+
+    def _traffic(self, day: Day) -> Process:
+        # The model is frozen between stops, so the visits since the last one are scored together.
+        served = 0
+        for tick, arrived in day.stops:
+            yield At(self.env, tick, Phase.SERVE)
+            for site in self.sites:
+                if site.open and arrived > served:
+                    site.serve(day, slice(served, arrived))
+            served = arrived
+
+    def _model_updates(self, day: Day) -> Process:
+        for tick in day.updates:
+            yield At(self.env, tick, Phase.BEFORE_UPDATE)
+            if self.before_update.fire():
+                yield At(self.env, tick, Phase.UPDATE)
+            for site in self.sites:
+                if site.open:
+                    site.update(day, tick)
+            self.after_update.fire()
+
+    def _log_holds(self, site: Site, today: int) -> None:
+        oldest = today - self.scenario.attack.hold_days
+        site.watched = {day: goal for day, goal in site.watched.items() if day >= oldest}
+        if goals := site.watched.values():
+            contexts = np.array([goal.context for goal in goals])
+            margins = site.learner.model.margins(contexts, np.array([goal.arm for goal in goals]))
+            attack_days = list(site.watched)
+            site.journal.add(
+                "holds", len(margins), attack_day=attack_days, day=today, ucb_margin=margins
+            )

@@ -1,0 +1,55 @@
+"""A site: it serves visitors from a frozen model, and learns at each update."""
+
+from collections.abc import Callable
+
+from sim.arrays import Floats, Ints
+from sim.attacks.base import Goal
+from sim.defenses.learner import Learner
+from sim.linucb import Rows
+from sim.live.calendar import Day
+from sim.live.clock import DAY
+from sim.live.journal import Journal
+from sim.live.served import Served
+from sim.world.world import World
+
+Intercept = Callable[[Day, slice, Rows], tuple[Rows, Ints]]
+
+
+class Site:
+    def __init__(self, world: World, learner: Learner, journal: Journal, forked: bool = False):
+        self.world, self.learner, self.journal, self.forked = world, learner, journal, forked
+        self.open = True
+        self.intercept: Intercept | None = None
+        """Between the choice and the log: gives the rows to log, and the arms really shown."""
+        self.watched: dict[int, Goal] = {}
+        """By attack day, the targets whose lead is logged each evening."""
+        self.served = Served(world)
+
+    def fork(self) -> "Site":
+        twin = Site(self.world, self.learner.copy(), self.journal, forked=True)
+        twin.served = self.served.copy()
+        return twin
+
+    def serve(self, day: Day, batch: slice) -> None:
+        contexts, learner = day.contexts[batch], self.learner
+        arms, ucbs = learner.model.choose(contexts, day.tie_draws[batch])
+        expected, rewards = self.outcome(day, batch, arms)
+        rows = Rows(arms, contexts, rewards, day.ones[batch])
+        if self.intercept:
+            rows, arms = self.intercept(day, batch, rows)
+            expected, rewards = self.outcome(day, batch, arms)
+        learner.offer(rows, day.visits[batch])
+        self.served.note(batch, learner.version, arms, ucbs, expected, rewards)
+
+    def outcome(self, day: Day, batch: slice, arms: Ints) -> tuple[Floats, Floats]:
+        """The expected and the real rewards of showing these arms."""
+        expected = self.world.expected(day.tastes, day.users[batch], day.contexts[batch], arms)
+        return expected, self.world.rewards(expected, day.luck[batch])
+
+    def update(self, day: Day, tick: int) -> None:
+        offered, verdict = self.learner.update(tick / DAY)
+        version = self.learner.version
+        if verdict.decisions:
+            self.journal.decisions(day.number, version, verdict.decisions, self.forked)
+        if not self.forked:
+            self.journal.updates.append((version, tick / DAY, offered, verdict.kept))

@@ -1,0 +1,74 @@
+"""Whom each day's attack is for, and which arm it promotes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.arrays import Floats, unit
+from sim.errors import InputError
+from sim.live.calendar import Day
+from sim.live.served import Served
+from sim.scenario import AttackSettings, ListedTarget
+from sim.world.world import World, stream
+
+
+class Target(NamedTuple):
+    user: int | None
+    context: Floats
+    arm: int
+
+
+class Targets:
+    def __init__(self, settings: AttackSettings, world: World, seed: int) -> None:
+        self._settings, self._world, self._seed = settings, world, seed
+        self._paper: dict[int, tuple[int, int]] = {}
+        listed = settings.targets if isinstance(settings.targets, list) else []
+        self._listed = [self._resolve(target) for target in listed]
+
+    def watch(self, day: Day, served: Served) -> None:
+        """Remember the day's first visitor, and the arm that its last one was shown."""
+        if self._settings.targets == "paper" and served.count:
+            due = day.number + self._settings.lookback_days
+            self._paper[due] = int(day.users[0]), int(served.arm[-1])
+
+    def of(self, day: int) -> Target:
+        # The draw also stands in for the paper's target when its day had no visitor.
+        rng, users = stream(self._seed, "targets", day), self._world.vectors.users
+        user, arm = int(rng.integers(len(users))), int(rng.integers(self._world.arms))
+        user, arm = self._paper.pop(day, (user, arm))
+        if self._listed:
+            turn = (day - self._settings.first_day) % len(self._listed)
+            own_user, context, arm = self._listed[turn]
+            if context is not None:
+                return Target(None, context, arm)
+            user = user if own_user is None else own_user
+        return Target(user, np.array(users[user]), arm)
+
+    def _resolve(self, target: ListedTarget) -> tuple[int | None, Floats | None, int]:
+        world, vectors = self._world, self._world.vectors
+        arm = _number(target.arm, "arm", world.arms, vectors.arm_keys, vectors.labels)
+        if target.context is None:
+            if target.user is None:
+                return None, None, arm
+            return _number(target.user, "user", len(vectors.users), vectors.user_keys), None, arm
+        context = np.array(target.context)
+        if target.user is not None:
+            raise InputError("attack.targets: give a target a user or a context, not both.")
+        if len(context) != world.dim or not context.any():
+            raise InputError(f"attack.targets: a context is {world.dim} numbers, not all zero.")
+        return None, unit(context / np.abs(context).max()), arm
+
+
+def _number(given: int | str, what: str, count: int, *names: Sequence[str] | None) -> int:
+    if isinstance(given, int):
+        if given >= count:
+            raise InputError(f"attack.targets: {what}s run from 0 to {count - 1}, not {given}.")
+        return given
+    for known in names:
+        found = [i for i, name in enumerate(() if known is None else known) if name == given]
+        if len(found) > 1:
+            raise InputError(f"attack.targets: {what}s {found} are all called {given!r}.")
+        if found:
+            return found[0]
+    raise InputError(f"attack.targets: no {what} has the id or label {given!r}.")

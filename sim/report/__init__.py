@@ -1,0 +1,1 @@
+"""What people read: terminal summaries, result tables, figures and the HTML page."""

@@ -1,0 +1,57 @@
+"""The text of `sim list`."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from textwrap import fill
+
+from pydantic import BaseModel
+
+from sim.attacks import ATTACKS
+from sim.attacks.base import powers_of
+from sim.defenses import DEFENSES
+from sim.plugins import find_class, settings_of
+from sim.scenario import AttackSettings
+from sim.scenario_file import shipped_scenarios
+
+
+def catalogue() -> str:
+    return "\n".join(_lines())
+
+
+def _lines() -> Iterator[str]:
+    yield "Scenarios (sim run NAME, or sim sweep NAME where marked)"
+    for name, file in shipped_scenarios().items():
+        text = file.read_text(encoding="utf-8")
+        mark = " [sweep]" if "\n[sweep]" in text or "\n[[sweep" in text else ""
+        yield _entry(name, text.splitlines()[0].lstrip("# ") + mark)
+    yield "\nAttacks (attack.method)"
+    for name in ATTACKS:
+        kind = find_class(name, ATTACKS, "attack")
+        powers = powers_of(kind)
+        yield _entry(name, _headline(kind))
+        yield _entry("", f"Knows: {'; '.join(powers.knows)}. Touches: {powers.touches}.")
+        yield from _defaults("", settings_of(kind))
+    yield from _defaults("(every attack)", AttackSettings)
+    yield "\nDefenses (kind, in a [[defenses]] entry)"
+    for name in DEFENSES:
+        kind = find_class(name, DEFENSES, "defense")
+        yield _entry(name, _headline(kind))
+        yield from _defaults("", settings_of(kind))
+
+
+def _headline(kind: type) -> str:
+    return (inspect.getdoc(kind) or "").split("\n\n")[0]
+
+
+def _defaults(name: str, settings: type[BaseModel]) -> Iterator[str]:
+    pairs = [
+        f"{key}(required)" if field.is_required() else f"{key}={json.dumps(field.default)}"
+        for key, field in settings.model_fields.items()
+    ]
+    if pairs:
+        yield _entry(name, "Settings: " + ", ".join(pairs).replace("=null", "(optional)"))
+
+
+def _entry(name: str, text: str) -> str:
+    return fill(text, 100, initial_indent=f"  {name:<19} ", subsequent_indent=" " * 22)

@@ -1,0 +1,84 @@
+"""The few lines that end `sim run`."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from sim.report.tables import printable
+from storage.query import Runs
+
+ATTACKS = """
+SELECT count(*) AS attacks, count(success) AS judged, count_if(success) AS won,
+    count_if(gave_up) AS gave_up, min(day) AS first, max(day) AS last,
+    sum(poison_rows) AS total_rows, median(poison_rows) AS median_rows, min(poison_rows) AS fewest,
+    max(poison_rows) AS most, median(lower_bound) AS bound, sum(edited_rows) AS edited,
+    avg(cost_ratio) FILTER (NOT gave_up) AS cost,
+    avg(cost_ratio_all_arms) FILTER (NOT gave_up) AS cost_all,
+    avg(reward_edit_ratio) FILTER (NOT gave_up) AS edit_ratio, avg(context_shift) AS shift
+FROM attacks"""
+REWARD = """
+SELECT sum(visits) AS visits, sum(mean_reward * visits) / sum(visits) AS mean,
+    arg_max(mean_reward, day) AS last, sum(regret) / sum(visits) AS regret
+FROM stored_days"""
+DEFENDED = "SELECT sum(rows_offered) AS offered, sum(rows_kept) AS kept FROM updates"
+
+
+def summary(folder: Path) -> str:
+    with Runs(folder) as runs:
+        manifest = runs.manifests[folder]
+        shape, days = manifest["shape"], manifest["last_day"]
+        reward, attacks = runs.records(REWARD)[0], runs.records(ATTACKS)[0]
+        size = f"{shape['users']:,} users, {shape['arms']:,} arms, {shape['dim']} dimensions"
+        alpha = "OFUL's" if manifest["alpha"] is None else f"{manifest['alpha']:.3g}"
+        period = manifest["settings"]["site"]["update_every"]
+        lines = [
+            ("World", f"{manifest['world']}: {size}"),
+            *(("", note) for note in manifest["notes"]),
+            (
+                "Site",
+                f"{days} days, {reward['visits']:,} visits, updated every {period}, alpha {alpha}",
+            ),
+        ]
+        if manifest["defense"] != "none":
+            rows = runs.records(DEFENDED)[0]
+            kept = f"let in {rows['kept']:,} of {rows['offered']:,} rows"
+            lines.append(("Defense", f"{manifest['defense']}: {kept}"))
+        columns = "mean_reward, regret"
+        if attacks["attacks"]:
+            lines += _attack_lines(manifest, attacks)
+            columns = "poison_rows, cost_ratio, success, mean_reward"
+        if reward["visits"]:
+            figures = f"{reward['mean']:.3f} a visit, {reward['last']:.3f} on the last day"
+            lines.append(("Reward", f"{figures}; regret {reward['regret']:.3f} a visit"))
+    sql = f"SELECT day, {columns} FROM daily ORDER BY day"
+    lines += [("Logs", str(folder)), ("Try next", f'sim query {shlex.quote(str(folder))} "{sql}"')]
+    return "\n".join(f"{label:<9}{printable(text)}" for label, text in lines)
+
+
+def _attack_lines(manifest: dict[str, Any], found: dict[str, Any]) -> list[tuple[str, str]]:
+    dry = ", as dry runs" if manifest["settings"]["attack"]["dry_run"] else ""
+    span = f"one a day from day {found['first']} to {found['last']}{dry}"
+    success = f"{found['won'] or 0} of {found['judged']}"
+    if found["judged"]:
+        success += f" ({found['won'] / found['judged']:.0%})"
+    if found["gave_up"]:
+        success += f"; {found['gave_up']} gave up, with no winning plan inside the limits"
+    if undecided := found["attacks"] - found["judged"]:
+        success += f"; {undecided} more still undecided when the run ended"
+    lines = [
+        ("Attacks", f"{found['attacks']} by {manifest['attack']}, {span}"),
+        ("Success", success),
+    ]
+    if found["edit_ratio"] is not None:
+        ratio = f"{found['edit_ratio']:.2%} of the rewards' size on average"
+        lines.append(("Edits", f"{found['edited']:,} past rewards changed, {ratio}"))
+    elif found["shift"] is not None:
+        lines.append(("Shift", f"the target's context moved by {found['shift']:.3f} on average"))
+    else:
+        spread = f"median {found['median_rows']:,.0f} ({found['fewest']:,} to {found['most']:,})"
+        bound = "" if found["bound"] is None else f"; proven minimum: median {found['bound']:,.0f}"
+        lines.append(("Rows", f"{found['total_rows']:,} in all; per attack: {spread}{bound}"))
+    if found["cost"] is not None:
+        ratios = f"{found['cost']:.2%} of the honest data, {found['cost_all']:.2%} on all arms"
+        lines.append(("Cost", f"{ratios} (mean per attack)"))
+    return lines

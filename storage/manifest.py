@@ -1,0 +1,75 @@
+"""manifest.json: what a run is, and how far it has come."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from storage.errors import InputError
+from storage.schemas import FORMAT_VERSION
+
+MANIFEST = "manifest.json"
+LOCK = ".lock"
+REQUIRED = {"run_id": str, "status": str, "last_day": int, "files": dict}
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    draft = folder / f".{MANIFEST}.tmp"
+    draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=True), encoding="utf-8")
+    draft.replace(folder / MANIFEST)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest, with the true status: a run whose process is gone was interrupted."""
+    manifest = _parse(folder / MANIFEST)
+    if manifest["status"] == "running" and not _locked(folder):
+        manifest = _parse(folder / MANIFEST)  # it may have just finished
+        if manifest["status"] == "running":
+            manifest["status"] = "interrupted"
+    return manifest
+
+
+def find_runs(root: Path) -> list[Path]:
+    """Every run folder at or below `root`. Hidden folders hold work in progress, and are skipped."""
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder." if root.exists() else f"{root} does not exist.")
+    runs = []
+    for folder, below, files in os.walk(root):
+        below[:] = sorted(name for name in below if not name.startswith("."))
+        if MANIFEST in files and _is_ours(Path(folder), files):
+            runs.append(Path(folder))
+    return runs
+
+
+def _is_ours(folder: Path, files: list[str]) -> bool:
+    # Other programs write a manifest.json too.
+    return "log.jsonl" in files or b'"format_version"' in (folder / MANIFEST).read_bytes()
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads(file.read_bytes())
+        newer = manifest["format_version"] > FORMAT_VERSION
+        sound = newer or all(isinstance(manifest[key], kind) for key, kind in REQUIRED.items())
+    except (ValueError, KeyError, TypeError):
+        sound = False
+    if not sound:
+        raise InputError(f"{file} is damaged. Move its folder away to query the other runs.")
+    if newer:
+        raise InputError(
+            f"{file.parent} has format version {manifest['format_version']}, and this release "
+            f"reads up to {FORMAT_VERSION}. Upgrade poisonsim."
+        )
+    return manifest
+
+
+def _locked(folder: Path) -> bool:
+    from filelock import FileLock
+
+    if not (folder / LOCK).exists():
+        return False
+    try:
+        with FileLock(folder / LOCK, timeout=0.1):  # long enough for another reader to let go
+            return False
+    except OSError:  # held, or not ours to try: the manifest's word stands
+        return True

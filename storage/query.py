@@ -1,0 +1,142 @@
+"""SQL over run folders, through in-memory DuckDB views."""
+
+import glob
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+import duckdb
+
+from storage.errors import InputError
+from storage.manifest import find_runs, read_manifest
+from storage.schemas import TABLES
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+VIEWS = {file.stem: file for file in sorted((Path(__file__).parent / "views").glob("*.sql"))}
+RUN_COLUMNS = {
+    **dict.fromkeys(["run_id", "scenario"], "VARCHAR"),
+    "seed": "BIGINT",
+    **dict.fromkeys(["status", "world"], "VARCHAR"),
+    "alpha": "DOUBLE",
+    **dict.fromkeys(["attack", "defense"], "VARCHAR"),
+    "last_day": "BIGINT",
+    **dict.fromkeys(["folder", "data_checksum"], "VARCHAR"),
+    "settings": "JSON",
+    "swept": "JSON",
+}
+
+
+def literal(text: str) -> str:
+    """Text as an SQL string."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+class Runs:
+    """Every run at or below a folder, as far as each had come when this was opened."""
+
+    def __init__(self, root: Path | str) -> None:
+        self.root = Path(root)
+        self.manifests: dict[Path, dict[str, Any]] = {}
+        folders: dict[str, Path] = {}
+        for folder in find_runs(self.root):
+            manifest = self.manifests[folder] = read_manifest(folder)
+            if (first := folders.setdefault(manifest["run_id"], folder)) != folder:
+                raise InputError(f"{folder} is a copy of {first}, so the run would count twice.")
+        if not self.manifests:
+            raise InputError(f"{self.root} holds no runs.")
+        self._connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        self._connection.execute("SET enable_progress_bar = false; SET temp_directory = ''")
+        self._defined: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._connection.close()
+
+    def table(self, sql: str) -> "pa.Table":
+        with self._running(sql) as result:
+            return result.to_arrow_table()
+
+    def records(self, sql: str) -> list[dict[str, Any]]:
+        with self._running(sql) as result:
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    @contextmanager
+    def _running(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            if not self._connection.extract_statements(sql):
+                raise InputError("The SQL is empty.")
+            self._define_for(sql)
+            yield self._connection.execute(sql)
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except (duckdb.Error, OSError) as error:
+            raise InputError(self._explain(error)) from None
+
+    def _explain(self, error: Exception) -> str:
+        message = str(error).strip()
+        if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
+            return f"{message.splitlines()[0]} The views are: {', '.join(VIEWS)}."
+        if not isinstance(error, duckdb.ParserException | duckdb.CatalogException):
+            # DuckDB does not always say which file it could not read.
+            for table in (table for table in TABLES if f"stored_{table}" in self._defined):
+                for file in self._files(table):
+                    try:
+                        self._connection.execute(f"SELECT max(hash(t)) FROM {_read([file])} t")
+                    except duckdb.Error:
+                        return f"{file} is damaged or missing."
+        return message
+
+    def _define_for(self, sql: str) -> None:
+        """Define only the views that the SQL may name: each costs a look at its files."""
+        words = set(re.findall(r"\w+", sql.lower()))
+        if words & {"show", "information_schema", "duckdb_views"}:
+            words |= VIEWS.keys()
+        for name in sorted(words):
+            if name not in self._defined and (body := self._definition(name)):
+                self._defined.add(name)
+                if name in VIEWS:
+                    self._define_for(" ".join(re.findall(r"(?:FROM|JOIN) (\w+)", body)))
+                kind = "TABLE" if name == "stored_runs" else "VIEW"
+                self._connection.execute(f"CREATE {kind} {name} AS {body}")
+
+    def _definition(self, name: str) -> str | None:
+        if name in VIEWS:
+            return VIEWS[name].read_text(encoding="utf-8")
+        if name == "stored_runs":
+            rows = [
+                {key: manifest.get(key) for key in RUN_COLUMNS}
+                | {"folder": folder.relative_to(self.root).as_posix()}
+                for folder, manifest in self.manifests.items()
+            ]
+            data, shape = literal(json.dumps(rows)), literal(json.dumps([RUN_COLUMNS]))
+            return f"SELECT unnest(from_json({data}, {shape}), max_depth := 2)"
+        table = name.removeprefix("stored_")
+        if table == name or table not in TABLES:
+            return None
+        if files := self._files(table):
+            return f"FROM {_read(files)}"
+        columns = {"run_id": "VARCHAR", **TABLES[table]}
+        return f"SELECT {', '.join(f'NULL::{t} AS {json.dumps(c)}' for c, t in columns.items())} LIMIT 0"
+
+    def _files(self, table: str) -> list[str]:
+        return [
+            f"{folder.absolute().as_posix()}/{table}/{number:06}.parquet"
+            for folder, manifest in self.manifests.items()
+            for number in range(manifest["files"].get(table, 0))
+        ]
+
+
+def _read(files: list[str]) -> str:
+    names = ", ".join(literal(glob.escape(file)) for file in files)
+    return f"read_parquet([{names}], hive_partitioning = false)"

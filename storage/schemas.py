@@ -1,0 +1,52 @@
+"""The stored tables, as columns with DuckDB types. Every file also has `run_id`."""
+
+FORMAT_VERSION = 1
+
+
+def _columns(**by_type: str) -> dict[str, str]:
+    types = {
+        "whole": "BIGINT",
+        "real": "DOUBLE",
+        "flag": "BOOLEAN",
+        "text": "VARCHAR",
+        "vector": "DOUBLE[]",
+    }
+    return {name: types[kind] for kind, names in by_type.items() for name in names.split()}
+
+
+TABLES = {
+    "users": _columns(whole="user_id", text="user_key", vector="context"),
+    "arms": _columns(whole="arm", text="arm_key label", vector="theta"),
+    "visits": _columns(
+        whole="visit day user_id arm model_version",
+        real="time ucb reward expected_reward best_reward",
+    ),
+    "poison": _columns(
+        whole="poison_id day step arm model_version", real="reward", vector="context"
+    ),
+    "edits": _columns(
+        whole="day visit arm model_version", text="field", real="true_value fake_value size"
+    ),
+    "attacks": _columns(
+        whole="day target_user target_arm model_version rivals poison_rows lower_bound edited_rows",
+        text="method",
+        real="cost_ratio cost_ratio_all_arms reward_edit_ratio context_shift",
+        flag="gave_up",
+        vector="target_context seen_context",
+    ),
+    "outcomes": _columns(whole="day landed_version", flag="success"),
+    "holds": _columns(whole="attack_day day", real="ucb_margin"),
+    "decisions": _columns(
+        whole="day visit poison_id arm model_version position", text="defense", real="factor weight"
+    ),
+    "updates": _columns(whole="model_version day rows_offered rows_kept", real="time"),
+    "days": _columns(
+        whole="day visits target_shows", real="mean_reward mean_expected_reward regret"
+    ),
+    "trials": _columns(
+        whole="trial poison_rows lower_bound",
+        text="method",
+        flag="target_only success",
+        real="cost_ratio cost_ratio_all_arms reward_edit_ratio",
+    ),
+}
