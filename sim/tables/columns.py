@@ -114,7 +114,8 @@ class Numbers:
                 unclear = pc.match_substring_regex(spellings.filter(marked), MAYBE_GROUPED)
                 if not pc.all(unclear).as_py():
                     self._decimal_marks.add(mark)
-        return _floats(pc.replace_substring(spellings, ",", "."))[codes]
+        values: Floats = _floats(pc.replace_substring(spellings, ",", "."))[codes]
+        return values
 
 
 class Lists:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from sim.arrays import Floats, Ints, Singles
+from sim.arrays import Floats, Ints, Singles, dots
 from sim.linucb.compiled import in_parts, kernel
 
 GRADIENT_STEPS = 3
@@ -40,7 +40,7 @@ class Als:
         self._solve(self._by_item, self.items, self.users, pinned=1)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
-        return np.einsum("ij,ij->i", self.users[users], self.items[items], dtype=np.float64)
+        return dots(self.users[users].astype(np.float64), self.items[items].astype(np.float64))
 
     def _solve(self, ratings: csr_array, own: Singles, other: Singles, pinned: int) -> None:
         starts = ratings.indptr.astype(np.int64)

@@ -83,7 +83,7 @@ def _titles_beside(ratings: AnyPath) -> AnyPath:
 def _opened(files: list[Path]) -> Iterator[list[tuple[str, "Opener"]]]:
     """The name and the opener of the ratings file, then of the titles file if there is one."""
     if files[0].suffix.lower() != ".zip":
-        yield [(str(file), partial(file.open, "rb")) for file in files]
+        yield [(str(file), _opener(file)) for file in files]
         return
     with open_zip(files[0]) as archive:
         inside = members(archive)
@@ -93,6 +93,10 @@ def _opened(files: list[Path]) -> Iterator[list[tuple[str, "Opener"]]]:
             for member in (ratings, _titles_beside(ratings))
             if member in inside
         ]
+
+
+def _opener(file: Path) -> "Opener":
+    return lambda: file.open("rb")
 
 
 def _read_titles(name: str, opener: "Opener") -> dict[str, str]:
