@@ -35,6 +35,7 @@ class Fit:
 
 def fit(ratings: csr_array, dim: int, iterations: int, regularisation: float, seed: int) -> Fit:
     _require_support(ratings, dim)
+    print(f"Factorising {ratings.nnz:,} ratings.", file=sys.stderr)
     low, high = ratings.data.min(), ratings.data.max()
     scaled = (ratings.data - low) / (high - low) * 2 - 1
     mean, deviation = scaled.mean(), scaled.std()
@@ -76,7 +77,6 @@ def factorise(
     regularisation: float,
     seed: int,
 ) -> Vectors:
-    print(f"Factorising {matrix.ratings.nnz:,} ratings; the result is cached.", file=sys.stderr)
     found = fit(matrix.ratings, dim, iterations, regularisation, seed)
     users, arms = unit_factors(*svd_of_product(found.users, found.items))
     notes = [
