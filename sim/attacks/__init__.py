@@ -3,5 +3,6 @@
 ATTACKS = {
     "tca": "sim.attacks.tca:TCA",
     "oca": "sim.attacks.oca:OCA",
+    "ra": "sim.attacks.ra:RA",
     "cheapest": "sim.attacks.cheapest:Cheapest",
 }
