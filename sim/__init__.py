@@ -7,6 +7,7 @@ from typing import Any
 _PUBLIC = {
     "run": "sim.api",
     "query": "sim.api",
+    "audit": "sim.studies.audit",
     "InputError": "sim.errors",
     "LinUCB": "sim.linucb",
     "Rows": "sim.linucb",

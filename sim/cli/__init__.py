@@ -7,7 +7,7 @@ import click
 
 from sim.errors import InputError
 
-COMMANDS = ["run", "query", "list", "data"]
+COMMANDS = ["run", "query", "audit", "list", "data"]
 
 
 class Commands(click.Group):

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from sim import limits
 from sim.attacks.base import Goal, View
-from sim.attacks.bound import lower_bound
+from sim.attacks.bound import bound_from, lower_bound
 from sim.attacks.cheapest import Cheapest
 from sim.attacks.oca import OCA
 from sim.attacks.reach import Reach
@@ -104,7 +104,7 @@ def test_copies_of_the_row_reach_what_is_promised(seed, dim, alpha, powers, coun
 def test_no_searched_attack_wins_with_one_row_less(seed, margin):
     model, naive, goal = site(seed, 3, 2, 1.0, sizes=(0, 1, 3, 6))
     goal = replace(goal, arm=int(model.ucb(goal.context).argmin()), margin=margin)
-    fewer, rng = lower_bound(model, goal) - 1, np.random.default_rng(seed)
+    fewer, rng = bound_from(Reach(model, goal)) - 1, np.random.default_rng(seed)
     best = [
         [ucb, *(searched(naive, goal, arm, n, rng) for n in range(1, fewer + 1))]
         for arm, ucb in enumerate(naive.ucb(goal.context)[0])
@@ -148,7 +148,7 @@ def test_plans_win_by_the_rules_and_are_never_dearer(seed, dim, alpha, powers, a
         if (theirs := other.plan(View(model), goal)) is not None:
             assert len(plan.rows) <= len(theirs.rows)
     if plan is None:
-        assert bound is None or bound > most
+        assert bound is None or bound_from(Reach(model, goal)) > most
         return
     rows = plan.rows
     assert (bound or 0) <= len(rows) <= most
@@ -169,7 +169,8 @@ def test_an_empty_arm_matches_the_closed_form():
     # With alpha 0, n rows of length t lift the mean to n t / (1 + n t^2): at most sqrt(n) / 2.
     goal = Goal(np.array([1.0]), 0, margin=10.1, target_only=True)
     model = LinUCB(2, 1, alpha=0.0)
-    assert lower_bound(model, goal) == len(Cheapest().plan(View(model), goal).rows) == 409
+    assert bound_from(Reach(model, goal)) == len(Cheapest().plan(View(model), goal).rows) == 409
+    assert lower_bound(model, goal) == 1  # success takes far less than this margin
 
 
 def test_degenerate_goals_end():
@@ -183,5 +184,5 @@ def test_degenerate_goals_end():
         Goal(context, 0, max_length=0),
     ):
         assert attack.plan(View(model), replace(hopeless, max_rows=1000)) is None
-        assert lower_bound(model, hopeless) == limits.ATTACK_ROWS + 1
+        assert bound_from(Reach(model, hopeless)) == limits.ATTACK_ROWS + 1
     assert attack.plan(View(model), Goal(context, 0, max_rows=0)) is None
