@@ -1,3 +1,17 @@
 """One defense per file. A new one needs that file and a line here."""
 
-DEFENSES: dict[str, str] = {}
+DEFENSES = {
+    "duplicates": "sim.defenses.duplicates:Duplicates",
+    "residual": "sim.defenses.residual:Residual",
+    "context": "sim.defenses.context:Context",
+    "huber": "sim.defenses.huber:Huber",
+    "trim": "sim.defenses.trim:Trim",
+    "uncertainty": "sim.defenses.uncertainty:Uncertainty",
+    "influence": "sim.defenses.influence:Influence",
+    "served": "sim.defenses.served:Served",
+    "window": "sim.defenses.window:Window",
+    "discount": "sim.defenses.discount:Discount",
+    "delay": "sim.defenses.delay:Delay",
+    "rollback": "sim.defenses.rollback:Rollback",
+    "leash": "sim.defenses.leash:Leash",
+}

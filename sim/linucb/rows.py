@@ -62,6 +62,13 @@ class Rows:
         arms, starts = np.unique(self.arm[order], return_index=True)
         return list(zip(arms.tolist(), np.split(order, starts[1:]), strict=False))
 
+    def sum_by_arm(self, values: Floats) -> Floats:
+        """For each row, the sum of `values` over all rows of its arm."""
+        _, group, counts = np.unique(self.arm, return_inverse=True, return_counts=True)
+        ordered = values[np.argsort(group, kind="stable")]
+        sums: Floats = np.add.reduceat(ordered, np.cumsum(counts) - counts)[group]
+        return sums
+
     def energy(self) -> float:
         """|X|^2 + |r|^2, the size that cost ratios compare."""
         return float(np.vdot(self.context, self.context) + self.reward @ self.reward)

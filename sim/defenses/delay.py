@@ -1,0 +1,27 @@
+"""Updates that the attacker cannot time."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sim.arrays import Floats
+from sim.defenses.base import LATER, Update
+from sim.linucb import Rows
+from sim.settings import Share
+
+
+@dataclass
+class Delay:
+    """Lets an update take place with probability `chance`, on a random `share` of the rows that
+    have waited `min_days`. The others wait on."""
+
+    chance: Share = 1.0
+    share: Share = 0.5
+    min_days: Annotated[float, Field(ge=0)] = 0.0
+
+    def weigh(self, rows: Rows, update: Update) -> Floats:
+        takes_place = update.rng.random() < self.chance
+        drawn = update.rng.random(len(rows)) < self.share
+        return np.where(takes_place & drawn & (update.age >= self.min_days - 1e-9), 1.0, LATER)

@@ -1,0 +1,25 @@
+"""Exponential forgetting."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.defenses.base import FORGET, Update
+from sim.linucb import Rows
+from sim.settings import Positive
+
+NEGLIGIBLE = 0.01
+
+
+@dataclass
+class Discount:
+    """Halves a row's weight every `half_life_days`, in daily steps, and forgets it below 1%."""
+
+    stage: ClassVar[str] = FORGET
+    half_life_days: Positive = 28.0
+
+    def weigh(self, rows: Rows, update: Update) -> Floats:
+        factors = 0.5 ** (np.floor(update.age + 1e-9) / self.half_life_days)
+        return np.where(factors < NEGLIGIBLE, 0.0, factors)

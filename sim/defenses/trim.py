@@ -1,0 +1,40 @@
+"""TRIM (Jagielski et al. 2018)."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import ClassVar
+
+import numpy as np
+
+from sim.arrays import Bools
+from sim.defenses.base import REFIT, Update
+from sim.defenses.ridge import residuals
+from sim.linucb import Rows
+from sim.settings import Share
+
+MOST_ROUNDS = 20
+
+
+@dataclass
+class Trim:
+    """Refits each arm on the share `keep` of its rows that fit best, until that set is stable."""
+
+    stage: ClassVar[str] = REFIT
+    keep: Share = 0.95
+
+    def weigh(self, rows: Rows, update: Update) -> Bools:
+        kept = np.ones(len(rows), np.bool_)
+        for arm, own in rows.by_arm():
+            count = ceil(self.keep * len(own))
+            if count == len(own):
+                continue
+            x, r, best = rows.context[own], rows.reward[own], kept[own]
+            residual = r - x @ update.model.theta[arm]
+            for _ in range(MOST_ROUNDS):
+                before, best = best, np.zeros(len(own), np.bool_)
+                best[np.argpartition(np.abs(residual), count)[:count]] = True
+                if (best == before).all():
+                    break
+                residual = residuals(x, r, rows.weight[own] * best)
+            kept[own] = best
+        return kept

@@ -1,0 +1,21 @@
+"""CW-OFUL's weights (He et al. 2022)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.defenses.base import Update
+from sim.linucb import Rows
+from sim.settings import Positive
+
+
+@dataclass
+class Uncertainty:
+    """Weights a row by min(1, tau / sqrt(x'A^-1 x)), so that little-known arms learn slowly."""
+
+    tau: Positive = 0.3
+
+    def weigh(self, rows: Rows, update: Update) -> Floats:
+        width = np.sqrt(update.model.moments(rows.context, rows.arm)[1])
+        return self.tau / np.maximum(width, self.tau)

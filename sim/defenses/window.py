@@ -1,0 +1,20 @@
+"""A sliding window."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from sim.arrays import Bools
+from sim.defenses.base import FORGET, Update
+from sim.linucb import Rows
+from sim.settings import Positive
+
+
+@dataclass
+class Window:
+    """Forgets a row after `days`."""
+
+    stage: ClassVar[str] = FORGET
+    days: Positive = 28.0
+
+    def weigh(self, rows: Rows, update: Update) -> Bools:
+        return update.age < self.days - 1e-9
