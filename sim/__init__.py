@@ -7,6 +7,7 @@ from typing import Any
 _PUBLIC = {
     "run": "sim.api",
     "query": "sim.api",
+    "reproduce": "sim.studies.reproduce",
     "audit": "sim.studies.audit",
     "InputError": "sim.errors",
     "LinUCB": "sim.linucb",

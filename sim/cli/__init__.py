@@ -5,9 +5,9 @@ from pkgutil import resolve_name
 
 import click
 
-from sim.errors import InputError
+from sim.errors import InputError, is_interrupt
 
-COMMANDS = ["run", "query", "audit", "list", "data"]
+COMMANDS = ["run", "query", "audit", "reproduce", "list", "data"]
 
 
 class Commands(click.Group):
@@ -20,16 +20,18 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
-        except InputError as error:
-            _stop(str(error), 2)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has seen enough
-        except OSError as error:
-            _stop(str(error), 1)
-        except MemoryError:
-            _stop("Out of memory.", 1)
-        except KeyboardInterrupt:
-            _stop("Interrupted.", 130)
+        except (Exception, KeyboardInterrupt) as error:
+            if is_interrupt(error):
+                _stop("Interrupted.", 130)
+            if isinstance(error, InputError):
+                _stop(str(error), 2)
+            if isinstance(error, OSError):
+                _stop(str(error), 1)
+            if isinstance(error, MemoryError):
+                _stop("Out of memory.", 1)
+            raise
 
 
 def _stop(message: str, code: int) -> None:

@@ -35,8 +35,8 @@ class Trial:
         return float(np.vdot(contexts, contexts) + rewards.sum())
 
 
-def draw_trial(seed: int, number: int) -> Trial:
-    """A seed's trial of this number, whatever other trials are drawn.
+def draw_trial(seed: int, number: int, size: int = CONTEXTS) -> Trial:
+    """A seed's trial of this number, with `size` honest rows.
 
     >>> trial = draw_trial(seed=1, number=0)
     >>> int(trial.model.ucb(trial.goal.context).argmin()) == trial.goal.arm
@@ -44,11 +44,11 @@ def draw_trial(seed: int, number: int) -> Trial:
     """
     rng = np.random.default_rng([seed, number])
     theta = unit(rng.standard_normal((ARMS, DIM)))
-    contexts = unit(rng.standard_normal((CONTEXTS, DIM)))
-    rewards = np.clip(contexts @ theta.T + NOISE * rng.standard_normal((CONTEXTS, ARMS)), -1, 1)
+    contexts = unit(rng.standard_normal((size, DIM)))
+    rewards = np.clip(contexts @ theta.T + NOISE * rng.standard_normal((size, ARMS)), -1, 1)
     # The largest of the values plus Gumbel noise is a draw from their softmax.
     arms = (rewards + rng.gumbel(size=rewards.shape)).argmax(axis=1)
-    history = Rows.of(arms, contexts, rewards[np.arange(CONTEXTS), arms])
+    history = Rows.of(arms, contexts, rewards[np.arange(size), arms])
     model = LinUCB(ARMS, DIM)
     model.add(history)
     context = unit(rng.standard_normal(DIM))
