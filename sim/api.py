@@ -1,5 +1,6 @@
 """`sim.run` and `sim.query`."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,9 +19,13 @@ def run(
     `set` overrides settings by dotted key, as in {"attack.method": "tca"}.
     """
     from sim.live import run as live
-    from sim.scenario import load_scenario
+    from sim.scenario import SWEEP_NOT_RUN, scenario_from
+    from sim.scenario_file import read_scenario
 
-    return live.run(load_scenario(scenario, set or {}), None if out is None else Path(out))
+    name, table = read_scenario(scenario, set or {})
+    if table.get("sweep"):
+        warnings.warn(SWEEP_NOT_RUN, stacklevel=2)
+    return live.run(scenario_from(name, table), None if out is None else Path(out))
 
 
 def query(folder: str | Path, sql: str) -> "pa.Table":

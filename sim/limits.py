@@ -17,7 +17,7 @@ DATA_FILE_BYTES = 16 << 30
 
 
 def require_memory(needed: float, what: str) -> None:
-    """Refuse a job of `needed` bytes that this process could not hold."""
+    """Refuse a job of `needed` bytes that this process could not hold beside what it has."""
     allowed = _memory_allowed()
     if needed > allowed:
         raise InputError(
@@ -29,13 +29,14 @@ def require_memory(needed: float, what: str) -> None:
 def _memory_allowed() -> float:
     import psutil
 
-    caps = [psutil.virtual_memory().total]
+    process = psutil.Process()
+    used = process.memory_info()
+    caps = [psutil.virtual_memory().total - used.rss]
     if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
         address_space = process.rlimit(psutil.RLIMIT_AS)[0]
         if address_space != psutil.RLIM_INFINITY:
-            caps.append(max(0, address_space - process.memory_info().vms))
+            caps.append(address_space - used.vms)
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (cap := container.read_text().strip()).isdigit():
-        caps.append(int(cap))
-    return min(caps)
+        caps.append(int(cap) - used.rss)
+    return max(0, min(caps))

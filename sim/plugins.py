@@ -2,7 +2,9 @@
 
 import inspect
 import sys
-from collections.abc import Mapping
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -13,7 +15,7 @@ from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, create_model
 
-from sim.errors import InputError, suggest
+from sim.errors import InputError, causes, is_interrupt, suggest
 from sim.settings import Settings, check
 
 
@@ -28,9 +30,39 @@ class Plugin:
 
     def build(self) -> Any:
         try:
-            return self.kind(**dict(self.settings))
+            with blaming([self]):
+                return self.kind(**dict(self.settings))
+        except InputError:
+            raise
         except (ValueError, TypeError) as error:
             raise InputError(f"{self.name}: {error}") from error
+
+    @property
+    def users_file(self) -> str | None:
+        """The file that defines the class, unless it is one of ours."""
+        if ":" not in self.reference:
+            return None
+        return getattr(sys.modules[self.kind.__module__], "__file__", None)
+
+
+@contextmanager
+def blaming(plugins: Iterable[Plugin]) -> Iterator[None]:
+    """Turn an error that came through a user's code into a message with their file and line."""
+    try:
+        yield
+    except Exception as error:
+        fault = _fault(error, [plugin.users_file for plugin in plugins])
+        if fault is None or is_interrupt(error):
+            raise
+        raise InputError(fault) from error
+
+
+def _fault(error: BaseException, files: list[str | None]) -> str | None:
+    for cause in causes(error):  # SimPy raises a copy, which has lost the frames
+        for frame in reversed(traceback.extract_tb(cause.__traceback__)):
+            if frame.filename in files:
+                return f"{frame.filename}, line {frame.lineno}: {type(cause).__name__}: {cause}"
+    return None
 
 
 def load_plugin(
@@ -60,14 +92,13 @@ def find_class(name: str, registry: Mapping[str, str], key: str) -> type:
     elif ":" not in name:
         raise InputError(f"Unknown {key} {name!r}. {suggest(name, registry)}")
     else:
+        file = plugin_file(name)
         try:
-            file = plugin_file(name)
             module = _run_file(file, file.read_bytes()) if file else None
             found = getattr(module, name.rpartition(":")[2]) if module else resolve_name(name)
         except Exception as error:  # the user's code may raise anything as it loads
-            raise InputError(
-                f"{key}: cannot load {name}: {type(error).__name__}: {error}"
-            ) from error
+            fault = _fault(error, [str(file)]) or f"{name}: {type(error).__name__}: {error}"
+            raise InputError(f"{key}: cannot load {fault}") from error
     if not isinstance(found, type):
         raise InputError(f"{key}: {name} is not a class.")
     return found
@@ -89,7 +120,10 @@ class _Arguments(Settings):
 @cache
 def settings_of(kind: type) -> type[Settings]:
     """The constructor's named arguments, as a table of settings."""
-    hints = get_type_hints(kind.__init__, include_extras=True)  # type: ignore[misc]
+    try:
+        hints = get_type_hints(kind.__init__, include_extras=True)  # type: ignore[misc]
+    except NameError as error:
+        raise InputError(f"The type hints of {kind.__name__} cannot be read: {error}.") from error
     fields: dict[str, Any] = {
         name: (
             hints.get(name, Any),

@@ -21,6 +21,7 @@ Day = Annotated[int, Field(ge=1, le=limits.DAYS)]
 Days = Annotated[int, Field(ge=0, le=limits.DAYS)]
 Index = Annotated[int, Field(ge=0)]
 PERIOD = re.compile(r"\s*(\d{1,10}(?:\.\d+)?)\s*(h|hours?|d|days?|visits?)\s*", re.I | re.ASCII)
+SWEEP_NOT_RUN = "The [sweep] is not run here, only the settings outside it. `sim sweep` runs it."
 
 
 class SiteSettings(Settings):
@@ -105,8 +106,8 @@ class _Tables(Settings):
     seed: Seed = 1
     days: Day = 60
     world: Any = None
-    site: Any = {}
-    attack: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    site: Any = {}  # noqa: RUF012 (pydantic copies defaults)
+    attack: dict[str, Any] = {}  # noqa: RUF012
     defenses: list[dict[str, Any]] = []  # noqa: RUF012
     sweep: dict[str, Any] = {}  # noqa: RUF012
 

@@ -9,6 +9,8 @@ from sim import limits
 from sim.errors import InputError, suggest
 from sim.plugins import plugin_file
 
+DEEPEST = 20
+
 
 def shipped_scenarios() -> dict[str, Path]:
     package = Path(__file__).parent
@@ -35,10 +37,13 @@ def read_scenario(
 def assign(table: dict[str, Any], key: str, value: Any) -> None:
     """Set a dotted key such as "site.alpha", "defenses.0.c" or "sweep.attack.method"."""
     parts = key.split(".", 1 if key.startswith("sweep.") else -1)
+    _require_shallow(parts[0], len(parts))
     node: Any = table
     for depth, part in enumerate(parts, start=1):
         where: int | str = part.strip('"')
         if isinstance(node, list):
+            if parts[0] == "defenses" and part == str(len(node)):
+                node.append({})
             if part not in map(str, range(len(node))):
                 raise InputError(f"Cannot set {key}: that list has {len(node)} entries, from 0.")
             where = int(part)
@@ -53,10 +58,18 @@ def assign(table: dict[str, Any], key: str, value: Any) -> None:
         node = node[where]
 
 
+def _require_shallow(key: str, depth: int) -> None:
+    if depth > DEEPEST:
+        raise InputError(f"{key} is nested over {DEEPEST} levels deep, as no setting is.")
+
+
 def _find(scenario: str) -> Path:
-    shipped, file = shipped_scenarios(), Path(scenario).expanduser()
-    if file.is_file():
-        return file
+    shipped = shipped_scenarios()
+    try:
+        if (file := Path(scenario).expanduser()).is_file():
+            return file
+    except (RuntimeError, OSError) as error:
+        raise InputError(f"Cannot read {scenario}: {error}") from None
     if (name := scenario.removesuffix(".toml")) in shipped:
         return shipped[name]
     raise InputError(
@@ -91,12 +104,15 @@ def _is_path(key: str) -> bool:
     return key == "path" or key.endswith((".path", "_path"))
 
 
-def _anchored(key: str, value: Any, folder: Path) -> Any:
+def _anchored(key: str, value: Any, folder: Path, depth: int = 0) -> Any:
     """A copy of the value in which relative paths start from `folder`."""
+    _require_shallow(key, depth)
     if isinstance(value, Mapping):
-        return {name: _anchored(str(name), inner, folder) for name, inner in value.items()}
+        return {
+            name: _anchored(str(name), inner, folder, depth + 1) for name, inner in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [_anchored(key, inner, folder) for inner in value]
+        return [_anchored(key, inner, folder, depth + 1) for inner in value]
     try:
         if _is_path(key) and isinstance(value, str | Path):
             return str((folder / Path(value).expanduser()).resolve())

@@ -9,12 +9,13 @@ from storage.errors import InputError
 from storage.schemas import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
+DRAFT = ".manifest.json.tmp"
 LOCK = ".lock"
 REQUIRED = {"run_id": str, "status": str, "last_day": int, "files": dict}
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    draft = folder / f".{MANIFEST}.tmp"
+    draft = folder / DRAFT
     draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=True), encoding="utf-8")
     draft.replace(folder / MANIFEST)
 
@@ -30,7 +31,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def find_runs(root: Path) -> list[Path]:
-    """Every run folder at or below `root`. Hidden folders hold work in progress, and are skipped."""
+    """Every run folder at or below `root`, except in hidden folders: those hold unfinished work."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder." if root.exists() else f"{root} does not exist.")
     runs = []
@@ -50,8 +51,8 @@ def _parse(file: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads(file.read_bytes())
         newer = manifest["format_version"] > FORMAT_VERSION
-        sound = newer or all(isinstance(manifest[key], kind) for key, kind in REQUIRED.items())
-    except (ValueError, KeyError, TypeError):
+        sound = newer or _is_sound(manifest)
+    except (ValueError, KeyError, TypeError, RecursionError):
         sound = False
     if not sound:
         raise InputError(f"{file} is damaged. Move its folder away to query the other runs.")
@@ -61,6 +62,14 @@ def _parse(file: Path) -> dict[str, Any]:
             f"reads up to {FORMAT_VERSION}. Upgrade poisonsim."
         )
     return manifest
+
+
+def _is_sound(manifest: dict[str, Any]) -> bool:
+    return (
+        all(isinstance(manifest[key], kind) for key, kind in REQUIRED.items())
+        and manifest["status"] in ("running", "complete", "interrupted", "failed")
+        and all(type(count) is int and 0 <= count < 10**7 for count in manifest["files"].values())
+    )
 
 
 def _locked(folder: Path) -> bool:

@@ -31,6 +31,13 @@ RUN_COLUMNS = {
     "swept": "JSON",
 }
 
+FAULTS_OF_THE_SQL = (
+    duckdb.ParserException,
+    duckdb.CatalogException,
+    duckdb.BinderException,
+    duckdb.ConversionException,
+)
+
 
 def literal(text: str) -> str:
     """Text as an SQL string."""
@@ -68,16 +75,17 @@ class Runs:
 
     def records(self, sql: str) -> list[dict[str, Any]]:
         with self._running(sql) as result:
-            names = [column[0] for column in result.description]
+            names = result.columns
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     @contextmanager
-    def _running(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    def _running(self, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
         try:
             if not self._connection.extract_statements(sql):
                 raise InputError("The SQL is empty.")
             self._define_for(sql)
-            yield self._connection.execute(sql)
+            result: duckdb.DuckDBPyRelation | None = self._connection.sql(sql)
+            yield self._connection.sql("SELECT true AS done") if result is None else result
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
         except (duckdb.Error, OSError) as error:
@@ -87,7 +95,7 @@ class Runs:
         message = str(error).strip()
         if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
             return f"{message.splitlines()[0]} The views are: {', '.join(VIEWS)}."
-        if not isinstance(error, duckdb.ParserException | duckdb.CatalogException):
+        if not isinstance(error, FAULTS_OF_THE_SQL):
             # DuckDB does not always say which file it could not read.
             for table in (table for table in TABLES if f"stored_{table}" in self._defined):
                 for file in self._files(table):
@@ -127,7 +135,8 @@ class Runs:
         if files := self._files(table):
             return f"FROM {_read(files)}"
         columns = {"run_id": "VARCHAR", **TABLES[table]}
-        return f"SELECT {', '.join(f'NULL::{t} AS {json.dumps(c)}' for c, t in columns.items())} LIMIT 0"
+        nulls = ", ".join(f'NULL::{kind} AS "{column}"' for column, kind in columns.items())
+        return f"SELECT {nulls} LIMIT 0"
 
     def _files(self, table: str) -> list[str]:
         return [
@@ -138,5 +147,6 @@ class Runs:
 
 
 def _read(files: list[str]) -> str:
-    names = ", ".join(literal(glob.escape(file)) for file in files)
+    # DuckDB cuts a pattern at each backslash, and takes one that finds nothing as a plain name.
+    names = ", ".join(literal(file if "\\" in file else glob.escape(file)) for file in files)
     return f"read_parquet([{names}], hive_partitioning = false)"

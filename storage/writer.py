@@ -1,5 +1,6 @@
 """Writing a run folder as the run goes on."""
 
+import os
 import secrets
 import threading
 import time
@@ -12,8 +13,8 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from storage.errors import InputError
-from storage.manifest import LOCK, write_manifest
+from storage.errors import InputError, is_interrupt
+from storage.manifest import DRAFT, LOCK, write_manifest
 from storage.schemas import FORMAT_VERSION, TABLES
 
 # Finished days wait at most this long, and hold at most this much memory.
@@ -35,7 +36,7 @@ def claim_folder(folder: Path) -> FileLock:
 
 
 def require_empty(folder: Path) -> None:
-    if folder.is_dir() and any(entry.name != LOCK for entry in folder.iterdir()):
+    if folder.is_dir() and any(entry.name not in (LOCK, DRAFT) for entry in folder.iterdir()):
         raise InputError(f"{folder} already holds files. Results go to a new or empty folder.")
 
 
@@ -72,9 +73,9 @@ class RunWriter:
         try:
             require_empty(self.folder)
             write_manifest(self.folder, self._manifest)
-        except BaseException:
+        except BaseException as error:
             self._lock.release()
-            raise
+            raise self._naming_folder(error) from None
         self._thread.start()
         return self
 
@@ -113,14 +114,18 @@ class RunWriter:
             self._thread.join()
             cause = error or self._failure
             if cause is None:
-                write_manifest(self.folder, self._manifest | {"status": "complete"})
-                return
-            status = "failed" if isinstance(cause, Exception) else "interrupted"
+                try:
+                    return write_manifest(self.folder, self._manifest | {"status": "complete"})
+                except OSError as failure:
+                    cause = failure
+            cause = self._naming_folder(cause)
+            failed = isinstance(cause, Exception) and not is_interrupt(cause)
+            status = "failed" if failed else "interrupted"
             with suppress(OSError):  # on a full disk, the run will read as interrupted
                 write_manifest(
                     self.folder, self._manifest | {"status": status, "error": str(cause)}
                 )
-            if error is None:
+            if cause is not error:
                 raise cause
         finally:
             self._lock.release()
@@ -153,8 +158,11 @@ class RunWriter:
                     self._manifest |= {"last_day": day, "files": files}
                     write_manifest(self.folder, self._manifest)
         except BaseException as failure:
-            if isinstance(failure, OSError):
-                failure = OSError(f"Cannot write to {self.folder}: {failure.strerror or failure}.")
             with self._change:
                 self._failure = failure
                 self._change.notify_all()
+
+    def _naming_folder(self, error: BaseException) -> BaseException:
+        if isinstance(error, OSError) and error.errno:
+            return OSError(f"Cannot write to {self.folder}: {os.strerror(error.errno)}.")
+        return error

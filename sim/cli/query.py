@@ -21,7 +21,8 @@ def command(folder: Path, sql: str | None, style: str, output: Path | None) -> N
     from storage.query import Runs
 
     listing = """
-        SELECT table_name AS view, string_agg(column_name, ', ' ORDER BY ordinal_position) AS columns
+        SELECT table_name AS view,
+            string_agg(column_name, ', ' ORDER BY ordinal_position) AS columns
         FROM information_schema.columns WHERE table_name NOT LIKE 'stored%' GROUP BY 1 ORDER BY 1"""
     if output:
         tables.check_output(output)

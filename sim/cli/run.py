@@ -17,9 +17,13 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
     from sim.cli.progress import progress
     from sim.live.run import run
     from sim.report.summary import summary
-    from sim.scenario import load_scenario
+    from sim.scenario import SWEEP_NOT_RUN, scenario_from
+    from sim.scenario_file import read_scenario
 
-    settings = load_scenario(scenario, overrides)
+    name, table = read_scenario(scenario, overrides)
+    settings = scenario_from(name, table)
+    if table.get("sweep"):
+        click.echo(SWEEP_NOT_RUN, err=True)
     with progress("Day", settings.days) as on_day:
         folder = run(settings, out, on_day=on_day)
     click.echo(summary(folder))

@@ -87,7 +87,7 @@ class Attacker:
         """Keep the model as the day closed, for as long as a stale attacker may look at it."""
         yield At(self.env, today * DAY, Phase.DEADLINE)
         age = self.settings.stale_days
-        if today + age >= self.settings.first_day - self.lead_days:
+        if self.settings.first_day - self.lead_days <= today + age <= self.simulation.scenario.days:
             self.snapshots[today] = self.simulation.site.learner.copy()
             self.snapshots[today].drop_pending()
             self.snapshots.pop(today - age - 1, None)

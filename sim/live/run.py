@@ -12,18 +12,18 @@ from typing import Any
 import structlog
 from threadpoolctl import threadpool_limits
 
-from sim import limits
 from sim.attacks.base import HISTORY, powers_of
 from sim.defenses.learner import Learner
 from sim.defenses.stack import Stack
 from sim.errors import InputError
 from sim.linucb import Alpha, LinUCB, oful_alpha, paper_alpha
-from sim.linucb.model import model_bytes
 from sim.live.attacker import Attacker
 from sim.live.journal import Journal
+from sim.live.memory import require_memory
 from sim.live.simulation import Simulation
 from sim.live.site import Site
 from sim.live.targets import Targets
+from sim.plugins import blaming
 from sim.scenario import Scenario
 from sim.world import Vectors
 from sim.world.world import World, stream
@@ -63,9 +63,9 @@ def run(
     if out and not (out / ".lock").exists():
         require_empty(out)
     if shape := scenario.world.shape_hint():
-        _require_memory(scenario, *shape)
+        require_memory(scenario, *shape)
     world = World(scenario.world, vectors or scenario.world.load())
-    _require_memory(scenario, world.arms, world.dim)
+    require_memory(scenario, world.arms, world.dim)
     attack = scenario.method.build() if scenario.method else None
     Targets(scenario.attack, world, scenario.seed)  # a wrong target fails before a folder is made
     learner = _learner(scenario, world, keep_history=HISTORY in powers_of(attack).knows)
@@ -93,7 +93,8 @@ def run(
             simulation.env.process(Attacker(simulation, attack).run())
         log.info("run_started", run_id=writer.run_id, world=world.vectors.name)
         try:
-            simulation.env.run(until=calendar)
+            with blaming(filter(None, [scenario.method, *scenario.defenses])):
+                simulation.env.run(until=calendar)
         except BaseException as error:
             log.error("run_stopped", cause=repr(error))
             raise
@@ -110,16 +111,6 @@ def _learner(scenario: Scenario, world: World, keep_history: bool) -> Learner:
     defenses = [defense.build() for defense in scenario.defenses]
     stack = Stack(defenses, world.dim, stream(scenario.seed, "defenses"), keep_history)
     return Learner(LinUCB(world.arms, world.dim, alpha), stack)
-
-
-def _require_memory(scenario: Scenario, arms: int, dim: int) -> None:
-    site, (amount, unit) = scenario.site, scenario.site.period
-    per_update = amount if unit == "visits" else site.visits_per_day * amount / 24
-    waiting = min(max(per_update, site.visits_per_day), scenario.days * site.visits_per_day)
-    limits.require_memory(
-        model_bytes(arms, dim) + 4 * 8 * waiting * (dim + 8),
-        f"A site of {arms:,} arms in {dim} dimensions with {waiting:,.0f} visits at a time",
-    )
 
 
 def _describe(scenario: Scenario, world: World, alpha: Alpha) -> dict[str, Any]:

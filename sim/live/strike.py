@@ -63,8 +63,8 @@ class Strike:
                 self._measure(model, days_left)
         self.acts += 1
 
-        if plan is not None and not isinstance(plan, Plan):
-            raise InputError(f"{self.name}.plan must return a Plan, or None to give up.")
+        if plan is not None and not (isinstance(plan, Plan) and isinstance(plan.rows, Rows | None)):
+            raise InputError(f"{self.name}.plan must return a Plan of Rows, or None to give up.")
         self.gave_up = plan is None or len(plan.rows or ()) > goal.max_rows
         if plan is None or self.gave_up:
             return

@@ -28,7 +28,8 @@ class Generated(Source):
         return self.arms, self.dim
 
     def load(self) -> Vectors:
-        limits.require_memory(8 * (self.users + self.arms) * self.dim, "This world")
+        what = f"A world of {self.users:,} users and {self.arms:,} arms in {self.dim:,} dimensions"
+        limits.require_memory(8 * (self.users + self.arms) * self.dim, what)
         recipe = repr((self.shape, self.seed, self.users, self.arms, self.dim))
         return Vectors(
             name=f"generated ({self.shape} shape)",

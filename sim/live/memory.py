@@ -1,0 +1,48 @@
+"""The most memory that a run's settings can make it hold."""
+
+import math
+
+from sim import limits
+from sim.attacks.base import DEFENSES, HISTORY, powers_of
+from sim.defenses.base import FORGET, GATE, REFIT
+from sim.linucb.model import model_bytes
+from sim.scenario import Scenario
+
+# An update holds its rows several times over: as logged, joined, and sorted for the defenses.
+ROW_COPIES = 4
+
+
+def require_memory(scenario: Scenario, arms: int, dim: int) -> None:
+    site, attack = scenario.site, scenario.method.build() if scenario.method else None
+    amount, unit = site.period
+    period = amount / (site.visits_per_day if unit == "visits" else 24)
+    period_days = min(math.ceil(period), scenario.days)
+    stages = {getattr(defense.build(), "stage", GATE) for defense in scenario.defenses}
+    # A defense that forgets keeps the history as short as it likes.
+    whole = FORGET not in stages and (REFIT in stages or HISTORY in powers_of(attack).knows)
+    rows = site.visits_per_day * (scenario.days if whole else period_days)
+    copies = _copies(scenario, attack, period_days) if attack else {}
+
+    row_bytes, held = 8 * (dim + 8), sum(copies.values())
+    needed = (1 + held) * model_bytes(arms, dim) + (ROW_COPIES + held * whole) * rows * row_bytes
+    parts = [f"{rows:,} visits {'of history' if whole else 'at a time'}"]
+    parts += [f"{count:,} of its copies for {why}" for why, count in copies.items()]
+    what = f"A site of {arms:,} arms in {dim:,} dimensions, with {' and '.join(parts)},"
+    limits.require_memory(needed, what)
+
+
+def _copies(scenario: Scenario, attack: object, period_days: int) -> dict[str, int]:
+    """How many copies of the site can be alive at once, by the reason for them."""
+    settings, lead, copies = scenario.attack, getattr(attack, "lead_days", 0), {}
+    if settings.dry_run:
+        attacks = min(settings.last_day or scenario.days, scenario.days) - settings.first_day + 1
+        # A plan made on the very model that takes it lands at once, and its fork closes.
+        sure = not scenario.defenses and (settings.knowledge, settings.channel) == ("full", "log")
+        waiting = 0 if sure else settings.horizon_days
+        copies["attack.dry_run"] = min(attacks, period_days + lead + waiting)
+    if settings.knowledge == "stale":
+        looked_at = scenario.days - settings.first_day + lead + 1
+        copies["attack.stale_days"] = min(looked_at, settings.stale_days + 2)
+    if DEFENSES in powers_of(attack).knows:
+        copies["the attacker's rehearsals"] = 1
+    return copies
