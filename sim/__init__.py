@@ -7,6 +7,7 @@ from typing import Any
 _PUBLIC = {
     "run": "sim.api",
     "query": "sim.api",
+    "sweep": "sim.studies.sweep.run",
     "reproduce": "sim.studies.reproduce",
     "audit": "sim.studies.audit",
     "InputError": "sim.errors",

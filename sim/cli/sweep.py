@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from sim.cli import options
+
+
+@click.command(epilog="Example: sim sweep attacks --set 'sweep.seed=[1, 2, 3]'")
+@click.argument("scenario")
+@click.option("--out", type=options.PATH, help="Folder for the results.  [default: runs/NAME]")
+@options.overrides
+@click.option("--workers", type=int, help="Processes on this machine.  [default: one a core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
+def command(
+    scenario: str,
+    out: Path | None,
+    overrides: tuple[str, ...],
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Run every combination in a scenario's [sweep], and rank them.
+
+    SCENARIO is a TOML file, or a name from `sim list`. The same command resumes.
+    """
+    from sim.cli.progress import progress
+    from sim.report.ranking import show_ranking
+    from sim.studies.sweep.grid import read_grid
+    from sim.studies.sweep.run import run_sweep
+
+    outcome = run_sweep(read_grid(scenario, overrides), out, workers, scheduler, progress)
+    if outcome.ran or outcome.reused:
+        show_ranking(outcome.folder)
+    if outcome.failures:
+        raise click.ClickException(outcome.failure_report())

@@ -1,0 +1,1 @@
+"""Many runs or trials: sweeps, the paper's experiments, and audits."""

@@ -1,0 +1,103 @@
+"""Checking every combination, and naming each by all that its results depend on."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from pkgutil import resolve_name
+
+from sim.errors import InputError
+from sim.live.targets import Targets
+from sim.plugins import plugin_file
+from sim.scenario import Scenario, scenario_from
+from sim.studies.sweep.grid import Grid, Table, describe
+from sim.studies.sweep.inputs import content_stamp, digest, package_stamp, product_stamp, with_files
+from sim.studies.sweep.job import Job
+from sim.world import Source, Vectors
+from sim.world.world import World
+
+LIBRARIES = ("numpy", "scipy", "numba", "simpy")
+KEPT_WORLD_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The jobs that share their users and arms."""
+
+    jobs: list[Job]
+    source: Source
+    checksum: str
+    kept: Vectors | None
+
+    def vectors(self) -> Vectors:
+        vectors = self.kept or self.source.load()
+        if vectors.checksum != self.checksum:
+            raise InputError(f"The data of {vectors.name} changed during the sweep. Run it again.")
+        return vectors
+
+
+def plan(grid: Grid) -> list[Batch]:
+    """One job for each distinct run. Any wrong combination is refused before a world is loaded."""
+    by_world = defaultdict(list)
+    for swept in grid.combinations():
+        try:
+            scenario = scenario_from(grid.name, grid.table(swept))
+        except InputError as error:
+            raise InputError(f"With {describe(swept)}: {error}") from None
+        world = scenario.world.model_dump_json(exclude={"rewards", "noise", "drift"})
+        by_world[world].append((swept, scenario))
+
+    namer, batches, held = _Namer(grid), [], 0
+    seen: dict[str, Job] = {}
+    for cells in by_world.values():
+        source = cells[0][1].world
+        vectors = source.load()
+        jobs = [namer.job(swept, scenario, vectors) for swept, scenario in cells]
+        distinct = [job for job in jobs if seen.setdefault(job.name, job) is job]
+        held += sum(getattr(field, "nbytes", 0) for field in vars(vectors).values())
+        keep = held <= KEPT_WORLD_BYTES or len(by_world) == 1
+        batches.append(Batch(distinct, source, vectors.checksum, vectors if keep else None))
+    return batches
+
+
+class _Namer:
+    def __init__(self, grid: Grid) -> None:
+        self._grid, self._product = grid, product_stamp()
+        self._libraries = [version(library) for library in LIBRARIES]
+        self._content, self._package = cache(content_stamp), cache(package_stamp)
+
+    def job(self, swept: Table, scenario: Scenario, vectors: Vectors) -> Job:
+        try:
+            Targets(scenario.attack, World(scenario.world, vectors), scenario.seed)
+        except InputError as error:
+            raise InputError(f"With {describe(swept)}: {error}") from None
+        files: dict[str, str] = {}
+
+        def stamp(path: str) -> str:
+            return files.setdefault(path, self._content(Path(path)))
+
+        settings = scenario.resolved()
+        # Files count by content, so a project can move. The checksum covers the world's own.
+        essence = with_files(settings | {"world": None}, stamp)
+        essence["world"] = with_files(settings["world"], lambda path: Path(path).name)
+        packages = {name: self._package(name) for name in _packages(scenario)}
+        inputs = [essence, vectors.checksum, packages, self._product, self._libraries]
+        name = f"run-{digest([json.dumps(inputs, sort_keys=True)])[:16]}"
+        about = {"scenario": scenario.name, "swept": swept, "settings": settings}
+        return Job(name, self._grid.table(swept), about, files, packages, self._product)
+
+
+def _packages(scenario: Scenario) -> Iterator[str]:
+    """The installed modules that the scenario takes plug-ins from."""
+    for plugin in filter(None, (scenario.method, *scenario.defenses)):
+        if ":" in plugin.reference and not plugin_file(plugin.reference):
+            module = plugin.reference.partition(":")[0]
+            if module == "__main__" or not resolve_name(module).__spec__:
+                raise InputError(
+                    f"Workers cannot import {plugin.reference}. Save the class in a file, "
+                    f'and name it like "my_file.py:{plugin.name}".'
+                )
+            yield module.partition(".")[0]

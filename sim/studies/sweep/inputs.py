@@ -1,0 +1,65 @@
+"""The files and the code that a run depends on."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from sim.errors import InputError
+from sim.plugins import plugin_file
+
+# Nothing that a run imports lives in these.
+NOT_IN_A_RUN = ("cli", "report", "studies")
+
+
+def with_files(value: Any, change: Callable[[str], str], key: str = "") -> Any:
+    """A copy of some settings, with `change` applied to every file that they name."""
+    if isinstance(value, dict):
+        return {name: with_files(inner, change, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [with_files(inner, change, key) for inner in value]
+    if isinstance(value, str) and (key == "path" or key.endswith("_path")):
+        return change(value)
+    if key in ("kind", "method") and plugin_file(value):
+        file, _, name = value.rpartition(":")
+        return f"{change(file)}:{name}"
+    return value
+
+
+def files_at(path: Path) -> dict[str, Path]:
+    """The file, or all files in the folder, by their names from its parent."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    found = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return {file.relative_to(path.parent).as_posix(): file for file in found if file.is_file()}
+
+
+def content_stamp(path: Path) -> str:
+    from sim.world.prepared import checksum_of
+
+    return digest(f"{name} {checksum_of(file)}" for name, file in files_at(path).items())
+
+
+def product_stamp() -> str:
+    """Changes with any of poisonsim's code that a run could use."""
+    root = Path(__file__).parents[3]
+    skipped = {root / "sim" / name for name in NOT_IN_A_RUN}
+    files = [*(root / "sim").rglob("*.py"), *(root / "storage").rglob("*.py")]
+    return _code_stamp(file for file in files if skipped.isdisjoint(file.parents))
+
+
+def package_stamp(name: str) -> str:
+    """Changes with the code of an imported module or package."""
+    module = sys.modules[name]
+    files = [file for at in getattr(module, "__path__", ()) for file in Path(at).rglob("*.py")]
+    return _code_stamp(files or [Path(str(module.__file__))])
+
+
+def digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="backslashreplace")).hexdigest()
+
+
+def _code_stamp(files: Iterable[Path]) -> str:
+    # As text, so that line endings do not count; sorted, so that neither does the file system.
+    return digest(sorted(file.read_text(encoding="latin-1") for file in files))
