@@ -47,7 +47,7 @@ def command(
 
     if output:
         tables.check_output(output)
-    given["features"] = features and [name.strip() for name in features.split(",")]
+    given["features"] = [name.strip() for name in (features or "").split(",") if name.strip()]
     settings = check(Options, {key: value for key, value in given.items() if value is not None})
     audit = Audit(log, targets, settings)
     for note in audit.notes:

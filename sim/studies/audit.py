@@ -76,7 +76,8 @@ class Audit:
         if not (reward and length * self.scale > 1 / LARGEST):
             what, option = ("contexts", "length") if reward else ("rewards", "reward")
             raise InputError(
-                f"The attacker's {what} would all be 0, or nearly. Check {path}, or set --max-{option}."
+                f"The attacker's {what} would all be 0, or nearly. "
+                f"Check {path}, or set --max-{option}."
             )
         self.rules = Goal(
             context=np.empty(0),

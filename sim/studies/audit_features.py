@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sim.arrays import Floats
 from sim.errors import InputError
@@ -20,6 +22,7 @@ ID_OR_TIME = re.compile(
 # A log may hold these about the choice that was made, or about the visitor.
 DOUBTFUL = re.compile(r"(.* )?(weight|propensity|prob|probability|pscore|position|rank|ucb|click)")
 NUMBERED = re.compile(r"(.*?)\d+\]?")
+NUMBER_LIKE = r"(?i)^[^\pL]*(\d(e[^\pL])?|true|false)[^\pL]*$"
 # Seconds since 1970 passed this in 2001.
 CLOCK = 1e9
 
@@ -41,13 +44,16 @@ def named_features(table: Table, others: Sequence[str], patterns: Sequence[str])
 
 
 def likely_features(table: Table, others: Sequence[str]) -> list[str]:
-    """The columns that are not named like an id or a time, if their names leave no doubt."""
+    """The columns that are not words, ids or times, if their names leave no doubt."""
     columns = [name for name in others if _numbered(name) or not ID_OR_TIME.fullmatch(_words(name))]
+    numbered = _in_series(columns)
+    if loose := [table.require(name) for name in columns if name not in numbered]:
+        first = dict(zip(loose, next(table.batches(loose), ()), strict=False))
+        columns = [name for name in columns if name not in first or not _is_words(first[name])]
     if not columns:
         raise InputError(f"{table.name} has no 'context' column and no feature columns. {ASK}")
-    series = _in_series(columns)
     for name in columns:
-        if name not in series and (series or DOUBTFUL.fullmatch(_words(name))):
+        if name not in numbered and (numbered or DOUBTFUL.fullmatch(_words(name))):
             raise InputError(f"{table.name}: is {name!r} part of the context? {ASK}")
     return [table.require(name) for name in columns]
 
@@ -65,13 +71,19 @@ def refuse_counters(table: Table, features: dict[str, Floats]) -> None:
             raise InputError(f"{table.name}: {name!r} could be an id or a time. {ASK}")
 
 
+def _is_words(cells: pa.Array) -> bool:
+    if cells.type not in (pa.string(), pa.large_string()):
+        return False
+    return not pc.match_substring_regex(cells, NUMBER_LIKE).true_count
+
+
 def _words(name: str) -> str:
     """`userId`, `USER_ID` and `user-id 2` all become `user id`."""
     return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def _numbered(name: str) -> bool:
-    """Whether the name is like `7` or `user_7`: one number of a vector, though it reads as an id."""
+    """A name like `7` or `user_7` is one number of a vector, though it reads as an id."""
     return bool(NUMBERED.fullmatch(name)) and _words(name) in ("", "user")
 
 

@@ -88,13 +88,13 @@ def test_rows_follow_the_targets_and_the_dense_formula(log, targets):
     "names", [None, ["x0", "x1", "x2"], ["0", "1", "2"], ["user_1", "user_2", "user_3"], [*"abc"]]
 )
 def test_every_form_gives_one_result(tmp_path, log, targets, suffix, names):
-    extras = {"userId": np.arange(90) % 7, "timestamp": 1e9 + np.arange(90)}
+    extras = {"userId": np.arange(90) % 7, "timestamp": 1e9 + np.arange(90), "page": ["p1"] * 90}
     other = write(tmp_path / f"other{suffix}", extras | columns(names))
     backwards = write(tmp_path / f"back{suffix}", dict(reversed(columns(names, 8).items())))
     expected = sim.audit(log, targets)
     assert sim.audit(other, targets).equals(expected)
     assert (result := sim.audit(other, backwards)).equals(expected)
-    assert b"Not used: 'userId', 'timestamp'" in result.schema.metadata[b"notes"]
+    assert b"Not used: 'userId', 'timestamp', 'page'" in result.schema.metadata[b"notes"]
 
 
 @pytest.mark.parametrize("names", [["x0", "x1", "x2"], [*"abc"]])
@@ -120,6 +120,11 @@ def test_the_attacker_is_held_to_the_log_unless_told_otherwise(log, targets):
     assert total() <= total(target_only=True)
     said = command(log, "--targets", targets).stderr
     assert f"up to length {longest:g} (the longest in the log), rewards from 0 to 1" in said
+
+
+def test_ids_that_look_alike_are_pointed_out(tmp_path):
+    log = write(tmp_path / "log.csv", columns() | {"arm": ["news", "NEWS"] * 45})
+    assert "'news' and 'NEWS' count as different arms" in command(log, "--users", 1).stderr
 
 
 def test_giving_up_leaves_the_bound(log, targets):
