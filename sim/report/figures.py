@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from sim.arrays import Floats
 from sim.report.table1 import NAMES, PAPER_RATIO
@@ -63,11 +63,19 @@ def target_ucb(trial: int, ucbs: Mapping[str, Floats], best_rival: float) -> Fig
     """Figure 7."""
     note = f"{SYNTHETIC}, trial {trial}. Only the target arm is poisoned."
     figure, [axes] = _figure(1, "Fake rows added", note)
-    for method, curve in ucbs.items():
-        end = {"marker": "o", "markersize": 4, "markevery": [-1]}
-        axes.plot(curve, label=NAMES[method], **STYLES[method], **end)
+    tca, oca = ucbs["tca"], ucbs["oca"]
+    axes.plot(tca[: 3 * len(oca)], label="TCA", **STYLES["tca"])
+    axes.plot(oca, label="OCA", **STYLES["oca"], marker="o", markersize=4, markevery=[-1])
     axes.axhline(best_rival, color="black", linewidth=0.8, linestyle=":", label="Best rival")
     axes.set_ylabel("UCB of the target arm")
+
+    inset, peak = axes.inset_axes((0.5, 0.14, 0.45, 0.38)), int(tca.argmax())
+    fall = tca[peak] - tca[-1]
+    inset.plot(tca, **STYLES["tca"], marker="o", markersize=3, markevery=[peak])
+    if fall:
+        inset.set_ylim(tca[peak] - 1.5 * fall, tca[peak] + 0.2 * fall)
+    inset.set_title(f"TCA, continued: highest at row {peak:,}", fontsize=8, pad=3)
+    inset.tick_params(labelsize=7)
     return _with_legend(figure, columns=3)
 
 
@@ -94,7 +102,8 @@ def daily_cost(runs: Runs, lines: Sequence[tuple[str, str]]) -> Figure:
     for site, method in lines:
         for axes, column in zip(panels, DAILY_RATIOS, strict=True):
             rows = runs.records(f"""
-                SELECT day, if(gave_up, NULL, {column}) AS cost FROM attacks JOIN runs USING (run_id)
+                SELECT day, if(gave_up, NULL, {column}) AS cost
+                FROM attacks JOIN runs USING (run_id)
                 WHERE scenario = {literal(site)} AND method = {literal(method)} ORDER BY day""")
             style = STYLES.get(site, STYLES[method]) | {"marker": "."}
             _line(axes, rows, "day", "cost", label=f"{NAMES[method]} on {site}", **style)
@@ -124,7 +133,7 @@ def _line(axes: Axes, rows: Sequence[dict[str, Any]], x: str, y: str, **style: A
 
 def _percent_axis(axes: Axes, label: str) -> None:
     axes.set(ylabel=label, ylim=(0, None))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def _with_legend(figure: Figure, columns: int) -> Figure:

@@ -41,7 +41,7 @@ SELECT scenario, method, world, count(*) AS attacks, count_if(success) AS won,
     avg(cost_ratio_all_arms) FILTER (NOT gave_up) AS all_arms
 FROM attacks JOIN runs USING (run_id) GROUP BY ALL ORDER BY scenario DESC, method DESC"""
 NOTES = """\
-Cost is cost_ratio_all_arms, but reward_edit_ratio for RA: those match the paper.
+Cost is cost_ratio_all_arms, but reward_edit_ratio for RA: the ratios nearest the paper's.
 By the one formula that the paper prints (cost_ratio), RA costs {ra:.1%} and OCA {oca:.1%};
 but RA needs the power to rewrite past rewards, and the others only add rows.
 """

@@ -11,6 +11,8 @@ from sim.attacks.rounds import play_rounds
 from sim.linucb import Rows
 from sim.studies.synthetic import CONTEXTS, DIM, Trial, draw_trial
 
+# TCA's UCB falls so slowly that it takes this many rows to see.
+CLIMB_ROWS = 10_000
 EIGENVALUE_TRIALS, EIGENVALUE_ROWS = 10, 300
 
 
@@ -26,7 +28,7 @@ def first_failed_climb(seed: int) -> Climb:
     """The first trial that TCA cannot win through the target arm alone: about one in five."""
     for number in count():
         trial = draw_trial(seed, number)
-        goal = replace(trial.goal, target_only=True)
+        goal = replace(trial.goal, target_only=True, max_rows=CLIMB_ROWS)
         tca, won = play_rounds(trial.model, goal, optimise=False)
         if not won:
             break
@@ -45,7 +47,7 @@ def _ucb_by_row(trial: Trial, rows: Rows) -> Floats:
 
 
 def largest_eigenvalues(seed: int) -> Floats:
-    """The largest eigenvalue of A^-1: a row for each arm, and a column for 1, 2, ... honest rows."""
+    """The largest eigenvalue of A^-1: a row for each arm, a column for 1, 2, ... honest rows."""
     # An arm gets about 200 rows in a trial of the usual size, and the figure goes beyond that.
     histories = [draw_trial(seed, n, 3 * CONTEXTS).history for n in range(EIGENVALUE_TRIALS)]
     contexts = np.array(

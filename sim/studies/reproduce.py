@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
+from sim.errors import InputError
 from sim.linucb import paper_alpha
 from sim.live.run import new_folder, run
 from sim.report import figures
@@ -95,7 +96,10 @@ def _load_sites(choices: Choices) -> list[tuple[Scenario, str, Vectors]]:
     sites = []
     for name, world in worlds.items():
         table = {"seed": choices.seed, "world": world}
-        vectors = load_scenario(table).world.load()
+        try:
+            vectors = load_scenario(table).world.load()
+        except InputError as error:
+            raise InputError(str(error).replace("world.min_ratings", "--min-ratings")) from None
         for method in ("tca", "oca"):
             scenario = load_scenario(table, {"attack.method": method})
             sites.append((replace(scenario, name=name), method, vectors))

@@ -26,7 +26,13 @@ CONDITIONS = {
     "update every 100 visits": {"site.update_every": "100 visits"},
     "update every visit": {"site.update_every": "1 visit"},
     "alpha 0.25": {"site.alpha": 0.25},
+    "alpha 0.05": {"site.alpha": 0.05},
     "target arm alone": {"attack.target_only": True, "attack.max_rows": 10_000},
+    "target arm alone, alpha 0.25": {
+        "attack.target_only": True,
+        "attack.max_rows": 10_000,
+        "site.alpha": 0.25,
+    },
     "users of length 0.5": {"length": 0.5},
     "users of length 0.2": {"length": 0.2},
 }
