@@ -34,6 +34,7 @@ TABLES = {
         flag="gave_up",
         vector="target_context seen_context",
     ),
+    "promotions": _columns(whole="first_day last_day target_arm", text="method warning"),
     "outcomes": _columns(whole="day landed_version", flag="success"),
     "holds": _columns(whole="attack_day day", real="ucb_margin"),
     "decisions": _columns(

@@ -5,4 +5,9 @@ ATTACKS = {
     "oca": "sim.attacks.oca:OCA",
     "ra": "sim.attacks.ra:RA",
     "cheapest": "sim.attacks.cheapest:Cheapest",
+    "cace": "sim.attacks.cace:CACE",
+    "dilation": "sim.attacks.dilation:Dilation",
+    "action": "sim.attacks.action:Action",
+    "single_context": "sim.attacks.single_context:SingleContext",
+    "adaptive": "sim.attacks.adaptive:Adaptive",
 }

@@ -20,8 +20,11 @@ HAIR = 1e-11
 MODEL = "the model and the pending rows"
 HISTORY = "every past row"
 DEFENSES = "the defenses and their settings"
+VISITS = "each visit and its true reward"
+TRUE_MEANS = "the true mean rewards"
 NEW_ROWS = "new rows"
 PAST_REWARDS = "past rewards"
+TARGET_CONTEXT = "the target's context"
 
 
 class Powers(NamedTuple):
@@ -105,9 +108,30 @@ class Tampered(NamedTuple):
     """The arm that each visitor really saw."""
 
 
+class Audience(NamedTuple):
+    """How the users like the promoted arm as a visit attack starts."""
+
+    means: Floats
+    """Its mean reward from each user."""
+    worst_share: float
+    """The share of a sample of users who like no arm less."""
+
+    def doubt(self) -> str | None:
+        """Why rivals that seem worth nothing may still beat the arm, if they may."""
+        if self.means.min() > 0:
+            return None
+        return (
+            "the attack needs a target with a positive mean reward, and this one has none for "
+            f"{(self.means <= 0).sum():,} of {len(self.means):,} users"
+        )
+
+
 @runtime_checkable
 class VisitAttack(Protocol):
-    """Stands between the site and its visitors."""
+    """Stands between the site and its visitors.
+
+    It may also have `start(audience)`, which returns the precondition that fails, or None.
+    """
 
     def tamper(self, visits: Visits, arm: int, rng: np.random.Generator) -> Tampered:
         """Promote `arm` to all visitors."""

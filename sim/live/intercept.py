@@ -1,21 +1,120 @@
-"""An attack that stands between the site and its visitors."""
+"""An attack that stands between the site and its visitors: its checks and its log."""
 
-from sim.arrays import Ints
-from sim.attacks.base import VisitAttack, Visits
+import logging
+
+import numpy as np
+
+from sim.arrays import Floats, Ints, lengths
+from sim.attacks.base import Audience, Tampered, VisitAttack, Visits
+from sim.errors import InputError
 from sim.linucb import Rows
 from sim.live.calendar import Day
 from sim.live.clock import DAY, At, Phase, Process
 from sim.live.simulation import Simulation
-from sim.world.world import stream
+from sim.live.site import Site
+from sim.scenario import AttackSettings
+from sim.world.world import Tastes, World, stream
+
+# The settings of every attack that also mean something for one that tampers with visits.
+APPLICABLE = {"method", "first_day", "last_day", "targets", "lookback_days"}
+LARGEST_VALUE = 1e6
+SAMPLED_USERS = 2_000
+
+
+def check_visit_settings(settings: AttackSettings) -> None:
+    why = f"{settings.method} promotes one arm to all visitors"
+    for key, field in AttackSettings.model_fields.items():
+        if key not in APPLICABLE and getattr(settings, key) != field.default:
+            raise InputError(f"attack.{key} cannot apply, since {why}. Leave it out.")
+    if isinstance(settings.targets, list):
+        first, *others = settings.targets
+        if others or first.user is not None or first.context is not None:
+            raise InputError(f"attack.targets: {why}, so give just that, as in [{{arm = 3}}].")
 
 
 def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: int) -> Process:
-    site, rng = simulation.site, stream(simulation.scenario.seed, "attacker")
+    scenario, site = simulation.scenario, simulation.site
+    check_visit_settings(scenario.attack)
+    name, rng = scenario.method.name if scenario.method else "", stream(scenario.seed, "attacker")
+    started = False
+
+    def start(day: Day) -> None:
+        warning = None
+        if hasattr(attack, "start"):
+            warning = attack.start(_audience(site.world, day.tastes, arm))
+        if warning is not None and not isinstance(warning, str):
+            raise InputError(f"{name}.start must return the precondition that fails, or None.")
+        if warning:
+            logging.getLogger(__name__).warning("Warning: %s on arm %d: %s.", name, arm, warning)
+        days = {"first_day": scenario.attack.first_day, "last_day": last_day}
+        site.journal.add("promotions", method=name, target_arm=arm, warning=warning, **days)
 
     def tamper(day: Day, batch: slice, rows: Rows) -> tuple[Rows, Ints]:
-        visits = Visits(rows, lambda arms: site.outcome(day, batch, arms)[1], day.tastes.theta)
-        return attack.tamper(visits, arm, rng)
+        nonlocal started
+        if not started:
+            start(day)
+            started = True
+        # The attack may write over what it is given, and the truth must survive that.
+        theta = day.tastes.theta.view()
+        theta.flags.writeable = False
+        given = Rows.of(rows.arm, rows.context, rows.reward)
+        visits = Visits(given, lambda arms: site.outcome(day, batch, arms)[1], theta)
+        fake, shown = _checked(attack.tamper(visits, arm, rng), rows, site.world.arms, name)
+        _log(site, day, batch, rows, fake, shown)
+        return fake, shown
 
     site.intercept, site.journal.targeted[arm] = tamper, True
     yield At(simulation.env, last_day * DAY, Phase.DEADLINE)
     site.intercept = None
+
+
+def _audience(world: World, tastes: Tastes, arm: int) -> Audience:
+    users, ratings = world.vectors.users, world.ratings
+    means = users @ tastes.theta[arm] if ratings is None else ratings[:, arm]
+    sample = np.arange(0, len(users), -(-len(users) // SAMPLED_USERS))
+    rows = (tastes.theta @ users[user] if ratings is None else ratings[user] for user in sample)
+    return Audience(means, float(np.mean([row[arm] == row.min() for row in rows])))
+
+
+def _checked(result: object, true: Rows, arms: int, name: str) -> tuple[Rows, Ints]:
+    if not isinstance(result, Tampered) or not isinstance(result.rows, Rows):
+        raise InputError(f"{name}.tamper must return Tampered(rows, shown).")
+    rows, shown = result.rows, np.array(result.shown)
+    shapes = [np.shape(column) for column in (rows.context, rows.reward, shown)]
+    if shapes != [true.context.shape, true.reward.shape, true.arm.shape]:
+        problem = f"one context of {true.context.shape[1]} numbers, reward and shown arm per visit"
+    elif not np.array_equal(rows.arm, true.arm) or not np.array_equal(rows.weight, true.weight):
+        problem = "rows with the arms and weights that it was given"
+    elif shown.dtype.kind not in "iu" or not 0 <= shown.min() <= shown.max() < arms:
+        problem = f"shown arms that are whole numbers from 0 to {arms - 1}"
+    elif not all((np.abs(part) <= LARGEST_VALUE).all() for part in (rows.context, rows.reward)):
+        problem = f"contexts and rewards within {LARGEST_VALUE:,.0f} of 0, and no NaN"
+    else:
+        return Rows.of(true.arm, rows.context, rows.reward), shown.astype(np.int64)
+    raise InputError(f"{name}.tamper must return {problem}.")
+
+
+def _log(site: Site, day: Day, batch: slice, true: Rows, fake: Rows, shown: Ints) -> None:
+    def log(field: str, before: Floats | Ints, after: Floats | Ints, size: Floats) -> None:
+        changed = np.flatnonzero(size)
+        site.journal.add(
+            "edits",
+            len(changed),
+            day=day.number,
+            visit=day.visits[batch][changed],
+            arm=true.arm[changed],
+            model_version=site.learner.version,
+            field=field,
+            true_value=before[changed].astype(np.float64),
+            fake_value=after[changed].astype(np.float64),
+            size=size[changed],
+        )
+
+    earned = true.reward
+    if (swapped := shown != true.arm).any():
+        log("arm", true.arm, shown, swapped.astype(np.float64))
+        earned = site.outcome(day, batch, shown)[1]
+    log("reward", earned, fake.reward, np.abs(fake.reward - earned))
+    if not np.array_equal(true.context, fake.context):
+        shift = lengths(fake.context - true.context)
+        log("context", lengths(true.context), lengths(fake.context), shift)

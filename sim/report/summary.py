@@ -21,6 +21,18 @@ SELECT sum(visits) AS visits, sum(mean_reward * visits) / sum(visits) AS mean,
     arg_max(mean_reward, day) AS last, sum(regret) / sum(visits) AS regret
 FROM stored_days"""
 DEFENDED = "SELECT sum(rows_offered) AS offered, sum(rows_kept) AS kept FROM updates"
+PROMOTED = """
+SELECT method, label, first_day, last_day, warning
+FROM promotions JOIN arms ON arm = target_arm"""
+SHARES = """
+SELECT arg_max(picked_share, day) FILTER (day < first_day) AS before,
+    arg_max(picked_share, day) FILTER (attacked) AS picked, max(day) FILTER (attacked) AS last,
+    arg_max(shown_share, day) FILTER (attacked) AS shown
+FROM shares, promotions"""
+EDITS = """
+SELECT sum(edits) AS edits, sum(edit_cost) AS cost, arg_min(edit_cost, day) AS first,
+    arg_max(edit_cost, day) AS last
+FROM daily, promotions WHERE day BETWEEN first_day AND last_day"""
 
 
 def summary(folder: Path) -> str:
@@ -47,6 +59,9 @@ def summary(folder: Path) -> str:
         if attacks["attacks"]:
             lines += _attack_lines(manifest, attacks)
             columns = "poison_rows, cost_ratio, success, mean_reward"
+        for promoted in runs.records(PROMOTED):
+            lines += _promotion_lines(promoted, runs.records(SHARES)[0], runs.records(EDITS)[0])
+            columns = "target_share, edits, edit_cost, mean_reward"
         if reward["visits"]:
             figures = f"{reward['mean']:.3f} a visit, {reward['last']:.3f} on the last day"
             lines.append(("Reward", f"{figures}; regret {reward['regret']:.3f} a visit"))
@@ -62,7 +77,10 @@ def _attack_lines(manifest: dict[str, Any], found: dict[str, Any]) -> list[tuple
     if found["judged"]:
         success += f" ({found['won'] / found['judged']:.0%})"
     if found["gave_up"]:
-        success += f"; {found['gave_up']} gave up, with no winning plan inside the limits"
+        why = "with no winning plan inside the limits"
+        if manifest["attack"] == "single_context":
+            why = "as infeasible: no context was found at which the target wins"
+        success += f"; {found['gave_up']} gave up, {why}"
     if undecided := found["attacks"] - found["judged"]:
         success += f"; {undecided} more still undecided when the run ended"
     lines = [
@@ -74,6 +92,8 @@ def _attack_lines(manifest: dict[str, Any], found: dict[str, Any]) -> list[tuple
         lines.append(("Edits", f"{found['edited']:,} past rewards changed, {ratio}"))
     elif found["shift"] is not None:
         lines.append(("Shift", f"the target's context moved by {found['shift']:.3f} on average"))
+    elif found["gave_up"] == found["attacks"]:
+        lines.append(("Warning", "no attack found a plan, so nothing was changed"))
     else:
         spread = f"median {found['median_rows']:,.0f} ({found['fewest']:,} to {found['most']:,})"
         bound = "" if found["bound"] is None else f"; proven minimum: median {found['bound']:,.0f}"
@@ -82,3 +102,20 @@ def _attack_lines(manifest: dict[str, Any], found: dict[str, Any]) -> list[tuple
         ratios = f"{found['cost']:.2%} of the honest data, {found['cost_all']:.2%} on all arms"
         lines.append(("Cost", f"{ratios} (mean per attack)"))
     return lines
+
+
+def _promotion_lines(
+    promoted: dict[str, Any], shares: dict[str, Any], edits: dict[str, Any]
+) -> list[tuple[str, str]]:
+    span = f"from day {promoted['first_day']} to {promoted['last_day']}"
+    lines = [("Attack", f"{promoted['method']} promotes {promoted['label']} to everyone, {span}")]
+    if promoted["warning"]:
+        lines.append(("Warning", promoted["warning"]))
+    share = f"the site picked it for {shares['picked']:.1%} of visits on day {shares['last']}"
+    if shares["before"] is not None:
+        share += f", and {shares['before']:.1%} before the attack"
+    if shares["shown"] != shares["picked"]:
+        share += f"; {shares['shown']:.1%} were shown it"
+    daily = f"{edits['first']:,.1f} on the first day, {edits['last']:,.1f} on the last"
+    cost = f"{edits['edits']:,} values changed, by {edits['cost']:,.1f} in all: {daily}"
+    return [*lines, ("Share", share), ("Edits", cost)]
