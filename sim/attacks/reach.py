@@ -13,6 +13,9 @@ from sim.linucb import LinUCB
 # Every limit is widened by this part of its terms, to cover rounding.
 ROUNDING = 1e-9
 
+# By arm, the singular values and the right singular vectors of its factor.
+Factored = dict[int, tuple[Floats, Floats]]
+
 
 class Move(NamedTuple):
     limit: float
@@ -35,8 +38,10 @@ class Diagonal(NamedTuple):
 class Reach:
     """Moves the target up and rivals down. Arms are worked out when first asked for."""
 
-    def __init__(self, model: LinUCB, goal: Goal) -> None:
+    def __init__(self, model: LinUCB, goal: Goal, factored: Factored | None = None) -> None:
+        """Goals on one unchanged model save time by sharing one `factored` dict."""
         self.model, self.goal = model, goal
+        self._factored = {} if factored is None else factored
         self.ucb = model.ucb(goal.context)
         self._stuck = not (goal.max_length > 0 and np.any(goal.context))
         self._arms: dict[int, Diagonal] = {}
@@ -59,7 +64,7 @@ class Reach:
 
     def _work_out(self, arm: int, count: int) -> Move:
         if arm not in self._arms:
-            self._arms[arm] = _diagonalise(self.model, arm, self.goal.context)
+            self._arms[arm] = _diagonalise(self.model, arm, self.goal.context, self._factored)
         axes, vectors, mean = self._arms[arm]
         sign = 1.0 if arm == self.goal.arm else -1.0
         length, reward = float(self.goal.max_length), float(self.goal.max_reward)
@@ -74,9 +79,11 @@ class Reach:
         return Move(mean + sign * ceiling, mean + shift + alpha * math.sqrt(variance), row)
 
 
-def _diagonalise(model: LinUCB, arm: int, context: Floats) -> Diagonal:
+def _diagonalise(model: LinUCB, arm: int, context: Floats, factored: Factored) -> Diagonal:
     rank = model.rank[arm]
-    _, singular, axes = np.linalg.svd(model.factor[arm, :rank], full_matrices=False)
+    if arm not in factored:
+        factored[arm] = np.linalg.svd(model.factor[arm, :rank], full_matrices=False)[1:]
+    singular, axes = factored[arm]
     spectrum = singular**2
     if rank < model.dim:
         # Outside the span of its rows the arm knows nothing, and only the context matters.

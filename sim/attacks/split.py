@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim.arrays import Floats
+from sim.arrays import Floats, Ints
 from sim.attacks.base import Goal
 
 # The search does not chase a saving of less than one row in this many.
@@ -28,22 +28,8 @@ def best_split(
     rivals = rivals[rivals != target]
     if not len(rivals):
         return Split({}, 0)
-    rivals = rivals[np.argsort(-ucb[rivals], kind="stable")]
-    depths = -ucb[rivals]
-
-    def push_down(level: float, budget: int) -> dict[int, int] | None:
-        above = rivals[: np.searchsorted(depths, -level)]
-        spare, counts = budget - len(above), {}
-        if spare < 0:
-            return None
-        for arm in above.tolist():
-            counts[arm] = _least(lambda n, arm=arm: moved(arm, n) <= level, spare + 1)  # type: ignore[misc]
-            spare -= counts[arm] - 1
-            if spare < 0:
-                return None
-        return counts
-
-    total = _least(lambda n: moved(target, n) - margin >= ucb[rivals[0]], limit)
+    field = _Rivals(rivals, ucb, moved)
+    total = _least(lambda n: moved(target, n) - margin >= ucb[field.arms[0]], limit)
     best = {target: total} if total <= limit else None
     if goal.target_only:
         return Split(best, total)
@@ -57,14 +43,48 @@ def best_split(
         low, high = ranges.pop()
         if low > high:
             continue
-        counts = push_down(moved(target, high) - margin, worth_finding() - low)
+        counts = field.push_down(moved(target, high) - margin, worth_finding() - low)
         if counts is None:
             continue
-        if high + sum(counts.values()) < total:
-            best, total = counts | {target: high}, high + sum(counts.values())
+        if (rows := high + int(counts.sum())) < total:
+            best = dict(zip(field.arms.tolist(), counts.tolist(), strict=False)) | {target: high}
+            total = rows
         middle = (low + high) // 2
         ranges += [(middle, high - 1), (low, middle - 1)]
     return Split(best, worth_finding() + 1)
+
+
+class _Rivals:
+    """The rivals, highest first. Each keeps its last count, which serves nearby levels too."""
+
+    def __init__(self, arms: Ints, ucb: Floats, moved: Callable[[int, int], float]) -> None:
+        self.arms = arms[np.argsort(-ucb[arms], kind="stable")]
+        self._moved, self._depths = moved, -ucb[self.arms]
+        self._counts = np.ones(len(arms), np.int64)
+        # Each rival's UCB with its count of rows, and with one row less.
+        self._with, self._without = np.full((2, len(arms)), np.inf)
+
+    def push_down(self, level: float, budget: int) -> Ints | None:
+        """The rows that take each rival above `level` down to it, or None if over budget."""
+        above = slice(np.searchsorted(self._depths, -level))
+        if above.stop > budget:
+            return None
+        known = (self._with[above] <= level) & (level < self._without[above])
+        spare = budget - int(np.where(known, self._counts[above], 1).sum())
+        for place in np.flatnonzero(~known).tolist():
+            if spare < 0:
+                break
+            spare -= self._recount(place, level, spare + 1) - 1
+        return self._counts[above].copy() if spare >= 0 else None
+
+    def _recount(self, place: int, level: float, limit: int) -> int:
+        arm = int(self.arms[place])
+        count = _least(lambda n: self._moved(arm, n) <= level, limit)
+        if count <= limit:
+            self._counts[place] = count
+            self._with[place] = self._moved(arm, count)
+            self._without[place] = self._moved(arm, count - 1)
+        return count
 
 
 def _least(enough: Callable[[int], bool], limit: int) -> int:

@@ -16,7 +16,7 @@ from sim.arrays import Ints, lengths
 from sim.attacks.base import WINNING_MARGIN, Goal
 from sim.attacks.bound import bound_from
 from sim.attacks.cheapest import cheapest_rows
-from sim.attacks.reach import Reach
+from sim.attacks.reach import Factored, Reach
 from sim.attacks.rounds import play_rounds
 from sim.errors import InputError
 from sim.linucb import Alpha, LinUCB, paper_alpha
@@ -93,6 +93,7 @@ class Audit:
         self.model = LinUCB(len(log.arms), rows.context.shape[1], alpha)
         rows.context *= self.scale
         self.model.add(rows)
+        self._factored: Factored = {}
 
         source = "the run's" if log.alpha else "the default; set yours with --alpha"
         self.notes = [
@@ -126,7 +127,7 @@ class Audit:
             rows, won = play_rounds(self.model, goal, bool(optimise))
             return len(rows) if won else None
 
-        reach = Reach(self.model, goal)
+        reach = Reach(self.model, goal, self._factored)
         cheapest = cheapest_rows(reach)
         tca, oca = in_parts(paper_attack, 2)
         return {
