@@ -23,12 +23,13 @@ def command(
     SCENARIO is a TOML file, or a name from `sim list`. The same command resumes.
     """
     from sim.cli.progress import progress
-    from sim.report.ranking import show_ranking
     from sim.studies.sweep.grid import read_grid
     from sim.studies.sweep.run import run_sweep
 
     outcome = run_sweep(read_grid(scenario, overrides), out, workers, scheduler, progress)
     if outcome.ran or outcome.reused:
+        from sim.report.ranking import show_ranking  # only now, so that the workers start sooner
+
         show_ranking(outcome.folder)
     if outcome.failures:
         raise click.ClickException(outcome.failure_report())

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from scipy.special import stdtrit
 
 from sim.report import tables
-from storage.query import VIEWS, Runs
+from storage.query import Runs, literal
 
 SEEDS = ("seed", "world.seed")
 # Runs that share a world are not independent, so where worlds are swept, each is one sample.
@@ -32,13 +32,17 @@ WITH attacked AS (
         sum(edit_cost) AS edit_cost
     FROM daily JOIN runs USING (run_id) GROUP BY ALL
 )
-SELECT run_id, world, coalesce(swept ->> '$."world.seed"', seed::VARCHAR) AS sample,
-    CASE WHEN attack = 'none' THEN 'clean' WHEN attacks IS NULL THEN 'visits' ELSE 'targets' END AS kind,
+SELECT run_id, coalesce(swept ->> '$."world.seed"', seed::VARCHAR) AS sample,
+    if(attack = 'none', 'clean', if(attacks IS NULL, 'visits', 'targets')) AS kind,
     (settings ->> '$.attack.dry_run')::BOOLEAN AS dry_run, success, cost,
     if(adds_rows, rows, NULL) AS rows, if(dry_run, NULL, days_held / attacks) AS days_held,
     reward, target_share, edit_cost
 FROM runs LEFT JOIN attacked USING (run_id) LEFT JOIN held USING (run_id)
 LEFT JOIN served USING (run_id) WHERE swept IS NOT NULL"""
+
+WARNINGS = """
+SELECT method || ': ' || warning AS warning, count(*) AS runs
+FROM promotions WHERE warning IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"""
 
 
 class Figure(NamedTuple):
@@ -110,11 +114,13 @@ def show_ranking(folder: Path) -> None:
         manifests = [manifest for manifest in runs.manifests.values() if "swept" in manifest]
         worlds = ", ".join(sorted({manifest["world"] for manifest in manifests}))
         print(f"World    {tables.printable(worlds)}")
-        if "defense_scores" in VIEWS and _compares_defenses(manifests):
+        if _compares_defenses(manifests):
             print()
             tables.show(runs.table("SELECT * FROM defense_scores"))
         else:
-            _show_sections(rank(runs))
+            _show_sections(runs)
+        for row in runs.records(WARNINGS):
+            print(tables.printable(f"Warning, in {row['runs']:,} of the runs: {row['warning']}"))
     print(f"\nLogs     {tables.printable(str(folder))}")
     print(f"Try next sim report {tables.printable(shlex.quote(str(folder)))}")
 
@@ -150,27 +156,31 @@ def _ordered(kind: str, entries: list[Entry]) -> list[Entry]:
     )
 
 
-def _show_sections(ranking: dict[str, list[Entry]]) -> None:
-    import pyarrow as pa
-
+def _show_sections(runs: Runs) -> None:
     shown = set()
-    for kind, entries in ranking.items():
+    for kind, entries in rank(runs).items():
         title, figures = SECTIONS[kind]
-        columns: dict[str, list[Any]] = {
+        columns: dict[str, list[str]] = {
             setting: [entry.settings.get(setting, "") for entry in entries]
             for setting in entries[0].settings
         }
-        columns["seeds"] = [entry.seeds for entry in entries]
+        columns["seeds"] = [str(entry.seeds) for entry in entries]
         for name in figures:
             if any(name in entry.figures for entry in entries):
                 columns[name] = [_text(FIGURES[name], entry.figures.get(name)) for entry in entries]
                 shown.add(name)
         print(f"\n{title}")
-        tables.show(pa.table(columns))
+        _show_columns(runs, columns)
     print("\nEach figure is a mean over seeds, with its 95% interval if there are two or more.")
     for name, figure in FIGURES.items():
         if name in shown:
             print(f"  {name}: {figure.meaning}")
+
+
+def _show_columns(runs: Runs, columns: dict[str, list[str]]) -> None:
+    # Made in DuckDB, because pyarrow.table() imports pandas wherever that is installed.
+    lists = (f"unnest([{', '.join(map(literal, cells))}])" for cells in columns.values())
+    tables.show(runs.table(f"SELECT {', '.join(lists)}").rename_columns(list(columns)))
 
 
 def _text(figure: Figure, found: Estimate | None) -> str:

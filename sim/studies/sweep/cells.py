@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from sim.errors import InputError
+from sim.live.memory import require_memory
 from sim.live.targets import Targets
 from sim.plugins import plugin_file
 from sim.scenario import Scenario, scenario_from
@@ -40,13 +42,13 @@ class Batch:
 
 
 def plan(grid: Grid) -> list[Batch]:
-    """One job for each distinct run. Any wrong combination is refused before a world is loaded."""
+    """One job for each distinct run. Wrong settings are refused before a world is loaded."""
     by_world = defaultdict(list)
     for swept in grid.combinations():
-        try:
+        with _naming(swept):
             scenario = scenario_from(grid.name, grid.table(swept))
-        except InputError as error:
-            raise InputError(f"With {describe(swept)}: {error}") from None
+            if shape := scenario.world.shape_hint():
+                require_memory(scenario, *shape)
         world = scenario.world.model_dump_json(exclude={"rewards", "noise", "drift"})
         by_world[world].append((swept, scenario))
 
@@ -63,6 +65,14 @@ def plan(grid: Grid) -> list[Batch]:
     return batches
 
 
+@contextmanager
+def _naming(swept: Table) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"With {describe(swept)}: {error}") from None
+
+
 class _Namer:
     def __init__(self, grid: Grid) -> None:
         self._grid, self._product = grid, product_stamp()
@@ -70,10 +80,9 @@ class _Namer:
         self._content, self._package = cache(content_stamp), cache(package_stamp)
 
     def job(self, swept: Table, scenario: Scenario, vectors: Vectors) -> Job:
-        try:
+        with _naming(swept):
             Targets(scenario.attack, World(scenario.world, vectors), scenario.seed)
-        except InputError as error:
-            raise InputError(f"With {describe(swept)}: {error}") from None
+            require_memory(scenario, *vectors.arms.shape)
         files: dict[str, str] = {}
 
         def stamp(path: str) -> str:
