@@ -107,6 +107,8 @@ def _is_path(key: str) -> bool:
 def _anchored(key: str, value: Any, folder: Path, depth: int = 0) -> Any:
     """A copy of the value in which relative paths start from `folder`."""
     _require_shallow(key, depth)
+    if isinstance(value, int) and value.bit_length() > 64:
+        raise InputError(f"{key} is too large: whole numbers have at most 64 bits.")
     if isinstance(value, Mapping):
         return {
             name: _anchored(str(name), inner, folder, depth + 1) for name, inner in value.items()

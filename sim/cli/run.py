@@ -21,9 +21,9 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
     from sim.scenario_file import read_scenario
 
     name, table = read_scenario(scenario, overrides)
-    settings = scenario_from(name, table)
     if table.get("sweep"):
         click.echo(SWEEP_NOT_RUN, err=True)
+    settings = scenario_from(name, table)
     with progress("Day", settings.days) as on_day:
         folder = run(settings, out, on_day=on_day)
     click.echo(summary(folder))

@@ -12,12 +12,13 @@ from typing import Any
 import structlog
 from threadpoolctl import threadpool_limits
 
-from sim.attacks.base import HISTORY, powers_of
+from sim.attacks.base import HISTORY, VisitAttack, powers_of
 from sim.defenses.learner import Learner
 from sim.defenses.stack import Stack
 from sim.errors import InputError
 from sim.linucb import Alpha, LinUCB, oful_alpha, paper_alpha
 from sim.live.attacker import Attacker
+from sim.live.intercept import check_visit_settings
 from sim.live.journal import Journal
 from sim.live.memory import require_memory
 from sim.live.simulation import Simulation
@@ -67,6 +68,8 @@ def run(
     world = World(scenario.world, vectors or scenario.world.load())
     require_memory(scenario, world.arms, world.dim)
     attack = scenario.method.build() if scenario.method else None
+    if isinstance(attack, VisitAttack):
+        check_visit_settings(scenario.attack)
     Targets(scenario.attack, world, scenario.seed)  # a wrong target fails before a folder is made
     learner = _learner(scenario, world, keep_history=HISTORY in powers_of(attack).knows)
     names = [defense.name for defense in scenario.defenses]

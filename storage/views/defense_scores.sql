@@ -15,7 +15,7 @@ WITH described AS (
         md5(concat(data_checksum, json_extract(settings, [
             '$.days', '$.site', '$.world.rewards', '$.world.noise', '$.world.drift',
             '$.attack.targets', '$.attack.first_day', '$.attack.max_rows', '$.attack.channel',
-            '$.attack.knowledge', '$.attack.stale_days', '$.attack.target_only']))) AS setting_id
+            '$.attack.knowledge', '$.attack.stale_days', '$.attack.target_only'])::VARCHAR)) AS setting_id
     FROM runs WHERE status = 'complete'
 ), labelled AS (
     -- Stacks or settings that would read alike are told apart.
