@@ -10,6 +10,7 @@ _PUBLIC = {
     "sweep": "sim.studies.sweep.run",
     "reproduce": "sim.studies.reproduce",
     "audit": "sim.studies.audit",
+    "write_report": "sim.report.page.write",
     "InputError": "sim.errors",
     "LinUCB": "sim.linucb",
     "Rows": "sim.linucb",

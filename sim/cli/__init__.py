@@ -7,7 +7,7 @@ import click
 
 from sim.errors import InputError, is_interrupt
 
-COMMANDS = ["run", "query", "sweep", "audit", "reproduce", "list", "data"]
+COMMANDS = ["run", "query", "sweep", "audit", "reproduce", "report", "list", "data"]
 
 
 class Commands(click.Group):

@@ -1,0 +1,48 @@
+"""What was run, and what a reader must know before trusting the figures."""
+
+from collections import Counter
+
+from sim.report.page.parts import Column, Page, Table, counted
+
+RUNS = """
+    SELECT coalesce(variant, scenario) AS variant, world, count(*) AS runs,
+        count_if(status <> 'complete') AS incomplete, nullif(max(last_day), 0) AS days,
+        max((settings ->> '$.site.visits_per_day')::INT) AS visits_per_day,
+        max(settings ->> '$.site.update_every') AS update_every, max(alpha) AS alpha,
+        nullif(max(defense), 'none') AS defense
+    FROM runs LEFT JOIN variants USING (run_id)
+    GROUP BY ALL ORDER BY incomplete DESC, variant"""
+COLUMNS = {
+    "variant": Column("Run"),
+    "world": Column("World"),
+    "defense": Column("Defense"),
+    "runs": Column("Runs", ","),
+    "incomplete": Column("Incomplete", ","),
+    "days": Column("Days", ","),
+    "visits_per_day": Column("Visits a day", ","),
+    "update_every": Column("Updated every"),
+    "alpha": Column("Alpha", ".3g"),
+}
+
+
+def add_cautions(page: Page) -> None:
+    manifests = list(page.runs.manifests.values())
+    if generated := sum(manifest["world"].startswith("generated") for manifest in manifests):
+        which = "" if generated == len(manifests) else f" in {counted(generated, 'run')}"
+        page.cautions.append(f"Generated data{which}: users and arms are drawn at random.")
+    unfinished = [manifest for manifest in manifests if manifest["status"] != "complete"]
+    for status, count in Counter(manifest["status"] for manifest in unfinished).items():
+        page.cautions.append(
+            f"Incomplete: {counted(count, 'run')} of {len(manifests):,} ({status}). "
+            "Figures cover only the days that were logged."
+        )
+    if (page.runs.root / "failures.txt").exists():
+        page.cautions.append("Incomplete: some runs of this sweep failed. See its failures.txt.")
+    warnings = "SELECT DISTINCT method, warning FROM promotions WHERE warning IS NOT NULL"
+    for found in page.runs.records(f"{warnings} ORDER BY ALL LIMIT 5"):
+        page.cautions.append(f"Unmet precondition of {found['method']}: {found['warning']}.")
+
+
+def add_runs(page: Page) -> None:
+    notes = {note: None for manifest in page.runs.manifests.values() for note in manifest["notes"]}
+    page.add("What was run", Table("Runs", *page.query(RUNS), COLUMNS, " ".join(notes)))
