@@ -34,7 +34,7 @@ def examples(page):
     return [block for block in BLOCK.findall(PAGES[page]) if block[0] in ("sh", "python", "sql")]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES))
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
 def test_a_pages_examples_run_in_order(page, small_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
