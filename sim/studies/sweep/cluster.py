@@ -39,7 +39,10 @@ class ClusterWorkers:
         self._idle = False
 
     def slots(self) -> int:
-        threads: int = sum(self._client.nthreads().values())
+        try:
+            threads: int = sum(self._client.nthreads().values())
+        except (OSError, RuntimeError) as error:
+            raise OSError(f"Lost the Dask scheduler ({error}). The same command resumes.") from None
         if not threads and not self._idle:
             print("Waiting for a worker to join the cluster", file=sys.stderr)
         self._idle = not threads

@@ -68,6 +68,9 @@ class LocalWorkers:
 
 
 class _Worker:
+    _world: tuple[str, str] | None
+    """The name and checksum of the vectors that the process holds."""
+
     def __init__(self, environment: dict[str, str]) -> None:
         self._environment = environment
         self._retired, self._change = False, threading.Lock()
@@ -110,4 +113,4 @@ class _Worker:
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
-        self._world: tuple[str, str] | None = None
+        self._world = None

@@ -7,6 +7,7 @@ import sys
 import threading
 from importlib import import_module
 from queue import SimpleQueue
+from typing import Any
 
 
 def serve() -> None:
@@ -21,7 +22,7 @@ def serve() -> None:
 
     for module in ("sim.live.run", "storage.parquet"):  # while the parent prepares the world
         import_module(module)
-    vectors = None
+    vectors: Any = None
     while True:
         job, news, folder = pickle.loads(requests.get())
         vectors = news or vectors
