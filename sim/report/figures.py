@@ -127,7 +127,7 @@ def _figure(panels: int, across: str, note: str) -> tuple[Figure, list[Axes]]:
 
 def _line(axes: Axes, rows: Sequence[dict[str, Any]], x: str, y: str, **style: Any) -> None:
     heights = np.array([row[y] for row in rows], np.float64)
-    lone_point = {"marker": "."} if len(rows) == 1 else {}
+    lone_point: dict[str, Any] = {"marker": "."} if len(rows) == 1 else {}
     axes.plot([row[x] for row in rows], heights, linewidth=1.2, **(lone_point | style))
 
 

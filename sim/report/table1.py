@@ -54,10 +54,10 @@ def table1(runs: Runs) -> str:
     for method, name in NAMES.items():
         row, alone = found[method, False], found[method, True]
         success, cost, success_alone = PAPER.get(method, ("-", "-", "-"))
-        paper.append([name, _share(row), success, _mean(*row["cost"]), cost])
+        paper.append([name, _share(row), success, _mean(row["cost"]), cost])
         paper[-1] += [_share(alone), success_alone]
-        counts = [_mean(*row[column], percent=False) for column in ("added", "bound")]
-        ours.append([name, _mean(*row["printed"]), *counts])
+        counts = [_mean(row[column], percent=False) for column in ("added", "bound")]
+        ours.append([name, _mean(row["printed"]), *counts])
     title = f"Table 1. Generated data, trials: {row['trials']:,}. Brackets hold 95% intervals.\n"
     notes = NOTES.format(ra=found["ra", False]["printed"][0], oca=found["oca", False]["printed"][0])
     return "\n".join([title, _aligned(paper), _aligned(ours), notes])
@@ -96,7 +96,8 @@ def _share(row: dict[str, Any]) -> str:
     return f"{row['won'] / row['trials']:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
 
 
-def _mean(mean: float | None, deviation: float | None, count: float, percent: bool = True) -> str:
+def _mean(moments: Sequence[Any], percent: bool = True) -> str:
+    mean, deviation, count = moments
     if not mean:
         return "-"
     scale = 100 if percent else 1

@@ -27,6 +27,9 @@ CONDITIONS = {
     "update every visit": {"site.update_every": "1 visit"},
     "alpha 0.25": {"site.alpha": 0.25},
     "alpha 0.05": {"site.alpha": 0.05},
+    "alpha 0.05, seed 2": {"site.alpha": 0.05, "seed": 2},
+    "alpha 0.05, seed 3": {"site.alpha": 0.05, "seed": 3},
+    "alpha 0.05, poison does not persist": {"site.alpha": 0.05, "attack.dry_run": True},
     "target arm alone": {"attack.target_only": True, "attack.max_rows": 10_000},
     "target arm alone, alpha 0.25": {
         "attack.target_only": True,
