@@ -14,6 +14,8 @@ ATTACK_ROWS = 10_000_000
 SWEEP_CELLS = 100_000
 SCENARIO_BYTES = 1 << 20
 DATA_FILE_BYTES = 16 << 30
+# Libraries and threads that start later reserve far more addresses than they fill.
+SPARE_ADDRESS_BYTES = 1 << 30
 
 
 def require_memory(needed: float, what: str) -> None:
@@ -35,7 +37,7 @@ def _memory_allowed() -> float:
     if hasattr(psutil, "RLIMIT_AS"):
         address_space = process.rlimit(psutil.RLIMIT_AS)[0]
         if address_space != psutil.RLIM_INFINITY:
-            caps.append(address_space - used.vms)
+            caps.append(address_space - used.vms - SPARE_ADDRESS_BYTES)
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (cap := container.read_text().strip()).isdigit():
         caps.append(int(cap) - used.rss)

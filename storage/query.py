@@ -86,10 +86,14 @@ class Runs:
             self._define_for(sql)
             result: duckdb.DuckDBPyRelation | None = self._connection.sql(sql)
             yield self._connection.sql("SELECT true AS done") if result is None else result
-        except duckdb.InterruptException:
-            raise KeyboardInterrupt from None
+        except duckdb.OutOfMemoryException as error:
+            raise MemoryError from error
         except (duckdb.Error, OSError) as error:
             raise InputError(self._explain(error)) from None
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # how DuckDB passes Ctrl-C on
+                raise KeyboardInterrupt from None
+            raise
 
     def _explain(self, error: Exception) -> str:
         message = str(error).strip()
@@ -101,8 +105,8 @@ class Runs:
                 for file in self._files(table):
                     try:
                         self._connection.execute(f"SELECT max(hash(t)) FROM {_read([file])} t")
-                    except duckdb.Error:
-                        return f"{file} is damaged or missing."
+                    except duckdb.Error as fault:
+                        return f"{file} is damaged or missing. {str(fault).splitlines()[0]}"
         return message
 
     def _define_for(self, sql: str) -> None:

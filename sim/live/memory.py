@@ -26,7 +26,7 @@ def require_memory(scenario: Scenario, arms: int, dim: int) -> None:
     row_bytes, held = 8 * (dim + 8), sum(copies.values())
     needed = (1 + held) * model_bytes(arms, dim) + (ROW_COPIES + held * whole) * rows * row_bytes
     parts = [f"{rows:,} visits {'of history' if whole else 'at a time'}"]
-    parts += [f"{count:,} of its copies for {why}" for why, count in copies.items()]
+    parts += [f"{count:,} more model{'s' * (count > 1)} for {why}" for why, count in copies.items()]
     what = f"A site of {arms:,} arms in {dim:,} dimensions, with {' and '.join(parts)},"
     limits.require_memory(needed, what)
 

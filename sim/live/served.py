@@ -12,7 +12,8 @@ from sim.world.world import World
 class Served:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._earlier = np.zeros(3)
+        self._earlier: Floats = np.zeros(3)
+        self._today: Floats = np.zeros(3)
         self._day: Day | None = None
         self.count = 0
 

@@ -59,7 +59,7 @@ class World:
                 step = stream(self.settings.seed, "drift", day).standard_normal(today.theta.shape)
                 moved = unit(today.theta + self.settings.drift * unit(step))
                 # In one dimension a step can end on zero, which has no direction.
-                today = Tastes.of(np.where(moved.any(axis=1)[:, None], moved, today.theta))
+                today = Tastes.of(np.where(moved.any(axis=1, keepdims=True), moved, today.theta))
 
     def luck(self, rng: np.random.Generator, visits: int) -> Floats:
         """Each visit's share of chance, drawn before any arm is chosen."""

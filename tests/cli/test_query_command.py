@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import signal
+import threading
 
 import pyarrow.parquet as pq
 import pytest
@@ -74,3 +76,20 @@ def test_no_sql_lists_the_views(folder):
 def test_bad_queries_are_explained(folder, arguments, message):
     result = invoke("query", folder, *arguments)
     assert (result.exit_code, result.stdout) == (2, "") and message in result.stderr
+
+
+def test_ctrl_c_stops_a_long_query(folder):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job
+    (timer := threading.Timer(0.7, signal.raise_signal, [signal.SIGINT])).start()
+    try:
+        result = invoke("query", folder, "SELECT count(*) FROM range(1_000_000_000_000)")
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, usual)
+    assert (result.exit_code, result.stderr) == (130, "Error: Interrupted.\n")
+
+
+def test_a_query_that_runs_out_of_memory_blames_no_file(folder):
+    sql = "SET memory_limit = '20MB'; SELECT list(range) FROM range(10_000_000), arms"
+    result = invoke("query", folder, sql)
+    assert (result.exit_code, result.stderr) == (1, "Error: Out of memory.\n")
