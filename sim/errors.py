@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from storage.errors import InputError, causes, is_interrupt
+from storage.errors import InputError, is_interrupt
 
-__all__ = ["InputError", "causes", "is_interrupt", "suggest"]
+__all__ = ["InputError", "is_interrupt", "suggest"]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -15,7 +15,7 @@ from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, create_model
 
-from sim.errors import InputError, causes, is_interrupt, suggest
+from sim.errors import InputError, is_interrupt, suggest
 from sim.settings import Settings, check
 
 
@@ -58,10 +58,9 @@ def blaming(plugins: Iterable[Plugin]) -> Iterator[None]:
 
 
 def _fault(error: BaseException, files: list[str | None]) -> str | None:
-    for cause in causes(error):  # SimPy raises a copy, which has lost the frames
-        for frame in reversed(traceback.extract_tb(cause.__traceback__)):
-            if frame.filename in files:
-                return f"{frame.filename}, line {frame.lineno}: {type(cause).__name__}: {cause}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.filename in files:
+            return f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {error}"
     return None
 
 

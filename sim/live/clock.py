@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Any
 
 import simpy
-from simpy.events import EventPriority
+from simpy.events import EventPriority, ProcessGenerator
 
 HOUR = 3_600_000_000
 DAY = 24 * HOUR
@@ -22,6 +22,20 @@ class Phase(IntEnum):
     UPDATE = 5
     DEADLINE = 6
     CLOSE_DAY = 7
+
+
+class Environment(simpy.Environment):
+    """Raises a failed process's own error. SimPy would raise a copy, which not all errors allow."""
+
+    def process(self, generator: ProcessGenerator) -> simpy.Process:
+        process = simpy.Process(self, generator)
+        process.callbacks.append(_raise_failure)
+        return process
+
+
+def _raise_failure(process: simpy.Event) -> None:
+    if not process.ok and isinstance(process.value, BaseException):
+        raise process.value
 
 
 class At(simpy.Event):

@@ -12,8 +12,7 @@ from sim.world.world import World
 class Served:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._earlier: Floats = np.zeros(3)
-        self._today: Floats = np.zeros(3)
+        self._earlier = np.zeros(3)
         self._day: Day | None = None
         self.count = 0
 
@@ -45,7 +44,8 @@ class Served:
         everywhere = self._world.reward_energy(day.tastes, day.users[new], day.contexts[new])
         self._today = self._today + np.array([len(rewards), rewards @ rewards, everywhere.sum()])
         self._counted = self.count
-        return self._earlier + self._today
+        total: Floats = self._earlier + self._today
+        return total
 
     def copy(self) -> "Served":
         twin = copy.copy(self)

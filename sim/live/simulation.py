@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-import simpy
 
 from sim.live.calendar import Day, days
-from sim.live.clock import At, Phase, Process, Signal
+from sim.live.clock import At, Environment, Phase, Process, Signal
 from sim.live.site import Site
 from sim.scenario import Scenario
 
@@ -15,7 +14,7 @@ class Simulation:
     """The real site and any forks of it, which all see the same visitors at the same times."""
 
     def __init__(self, scenario: Scenario, site: Site) -> None:
-        self.env = simpy.Environment()
+        self.env = Environment()
         self.scenario, self.site = scenario, site
         self.sites = [site]
         self.before_update, self.after_update = Signal(self.env), Signal(self.env)

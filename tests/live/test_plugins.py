@@ -37,6 +37,10 @@ class Lists:
 class Wraps:
     def weigh(self, rows, update):
         raise SystemError("a compiled function was interrupted") from KeyboardInterrupt()
+
+class Parses:
+    def plan(self, view, goal):
+        __import__("json").loads("{")
 """
 
 
@@ -60,6 +64,7 @@ def test_a_defense_from_a_file_takes_its_settings():
     [
         ("defenses.0.kind", "mine.py:Divides", "mine.py, line 12: ZeroDivisionError"),
         ("attack.method", "mine.py:Misuses", "mine.py, line 16: ValueError: Contexts have 1"),
+        ("attack.method", "mine.py:Parses", "mine.py, line 37: JSONDecodeError"),
         ("attack.method", "mine.py:Unbuilt", "mine.py, line 20: KeyError: 'absent'"),
         ("attack.method", "unloadable.py:A", "unloadable.py, line 2: AttributeError"),
         ("attack.method", "unparsed.py:A", "unparsed.py, line 2"),
