@@ -1,11 +1,18 @@
 """The attacker's copy of the site, for trying rows against the defenses."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from sim.arrays import Bools, Floats, Ints
+from sim.defenses.base import GATE, Defense
 from sim.defenses.learner import Learner
 from sim.linucb import LinUCB, Rows
+
+# How many days a rehearsal waits for rows that a defense holds back.
+PATIENCE = 14
 
 
 def as_visits(rows: Rows, model: LinUCB, rng: np.random.Generator) -> Rows:
@@ -13,8 +20,75 @@ def as_visits(rows: Rows, model: LinUCB, rng: np.random.Generator) -> Rows:
     return replace(rows, arm=model.choose(rows.context, rng.random(len(rows)))[0])
 
 
+class Trial(NamedTuple):
+    ucb: Floats
+    """Each arm's UCB at the context, once the rows have had their effect."""
+    passed: Bools
+    """For each row, whether it reached the arm that it was meant for and no gate dropped it."""
+    weight: Floats
+    """What each row counts for."""
+    delayed: bool
+
+
 class Rehearsal:
+    """Knows the defenses, their settings and their state, but draws its own random numbers."""
+
     def __init__(
         self, learner: Learner, time: float, channel: str, rng: np.random.Generator
     ) -> None:
-        self.learner = learner.copy(rng)
+        self._learner, self._time, self._rng = learner.copy(rng), time, rng
+        self.through_visits = channel == "visits"
+        self.model = self._learner.model
+        """The serving model, without the pending rows."""
+        self.pending, self._pending_ids = self._learner.pending()
+
+    def honest_update(self) -> tuple[list[Defense], Rows]:
+        """The defenses as they stand once the coming update has begun, and the pending rows that
+        reach the last of them."""
+        stack = self._learner.stack.copy(self._rng)
+        if not stack.defenses:
+            return [], self.pending
+        made = stack.review(self.pending, self._pending_ids, self.model, self._time).decisions
+        assert made is not None
+        weight, order = np.ones(len(self.pending)), np.argsort(self._pending_ids)
+        earlier = (made.positions < len(stack.defenses) - 1) & np.isin(made.ids, self._pending_ids)
+        place = order[np.searchsorted(self._pending_ids[order], made.ids[earlier])]
+        np.multiply.at(weight, place, np.nan_to_num(made.factors[earlier]))
+        return stack.defenses, replace(self.pending, weight=weight)
+
+    def attempt(self, rows: Rows, context: Floats, only: Ints | None = None) -> Trial:
+        """Run the coming update with these rows added, and take it back again.
+
+        With `only`, all other arms' rows are left out. That is quicker, and exact for defenses
+        that treat each arm on its own.
+        """
+        stack, model = self._learner.stack.copy(self._rng), self.model
+        passed, weight = np.ones(len(rows), np.bool_), np.ones(len(rows))
+        # Below every id that real poison has, which may be waiting in the ledger too.
+        first_id = -(2**62)
+        ids = first_id + np.arange(len(rows))
+        if self.through_visits:
+            logged = as_visits(rows, model, self._rng)
+            rows, passed = logged, logged.arm == rows.arm
+        offered, offered_ids = Rows.join([self.pending, rows]), np.r_[self._pending_ids, ids]
+        if only is not None:
+            wanted = np.isin(offered.arm, only)
+            wanted[len(self.pending) :] &= passed
+            offered, offered_ids = offered[wanted], offered_ids[wanted]
+            stack.ledger = stack.ledger[np.isin(stack.ledger.rows.arm, only)]
+        gates = np.array([stage == GATE for stage in stack.stages], np.bool_)
+        with ExitStack() as updates:
+            for day in range(PATIENCE):
+                verdict = stack.review(offered, offered_ids, model, self._time + day)
+                updates.enter_context(model.supposing(verdict.rows, verdict.reset))
+                if (made := verdict.decisions) is not None:
+                    own = made.ids < first_id + len(rows)
+                    weight[made.ids[own] - first_id] = np.nan_to_num(made.weights[own])
+                    dropped = own & (made.factors == 0) & gates[made.positions]
+                    passed[made.ids[dropped] - first_id] = False
+                held = stack.held()
+                ours = held < first_id + len(rows) if len(rows) else np.ones(len(held), np.bool_)
+                if not ours.any():
+                    break
+                offered, offered_ids = offered[:0], offered_ids[:0]
+            return Trial(model.ucb(context), passed, weight, delayed=day > 0)

@@ -13,5 +13,6 @@ DEFENSES = {
     "discount": "sim.defenses.discount:Discount",
     "delay": "sim.defenses.delay:Delay",
     "rollback": "sim.defenses.rollback:Rollback",
+    "crowding": "sim.defenses.crowding:Crowding",
     "leash": "sim.defenses.leash:Leash",
 }

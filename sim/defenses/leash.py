@@ -10,7 +10,6 @@ from pydantic import Field
 from sim.arrays import Floats, dots, lengths
 from sim.defenses.base import Update
 from sim.linucb import LinUCB, Rows
-from sim.settings import Positive
 
 ROUNDS = 8
 # The leash lengthens by at most this much a day, or an attacker would move the busy arms first.
@@ -26,22 +25,26 @@ class Leash:
     """
 
     days: Annotated[int, Field(ge=1, le=365)] = 10
-    slack: Positive = 2.0
+    slack: Annotated[float, Field(gt=1, le=1e6)] = 1.3
 
     def __post_init__(self) -> None:
         self._past: tuple[tuple[float, Floats], ...] = ()
         self._traffic = np.zeros(())
-        self._length = np.inf
+        self.length = np.inf
 
     def __deepcopy__(self, memo: object) -> "Leash":
         return copy.copy(self)  # its state is replaced, never changed
+
+    @property
+    def anchor(self) -> Floats:
+        return self._past[0][1]
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         model = update.model
         if not self._past or update.time >= self._past[-1][0] + 1 - 1e-9:
             self._start_day(model, update.time)
         scale = np.ones(model.arms)
-        if np.isfinite(self._length):
+        if np.isfinite(self.length):
             self._shorten(scale, rows, model)
         factors = scale[rows.arm]
         self._traffic = self._traffic + np.bincount(rows.arm, rows.weight * factors, model.arms)
@@ -53,10 +56,10 @@ class Leash:
         old = [i for i, (then, _) in enumerate(past) if then <= time - self.days + 1e-9]
         self._past = past[max(old, default=0) :]
         if old and self._traffic.any():  # until then the site has no pace to go by
-            moved = lengths(model.theta - self._past[0][1])
+            moved = lengths(model.theta - self.anchor)
             typical = np.quantile(moved, 0.5, weights=self._traffic, method="inverted_cdf")
-            longest = self._length * DAILY_GROWTH**elapsed
-            self._length = max(min(self.slack * float(typical), longest), 1e-3)
+            longest = self.length * DAILY_GROWTH**elapsed
+            self.length = max(min(self.slack * float(typical), longest), 1e-3)
         self._traffic = self._traffic * 0.5 ** (elapsed / self.days)
 
     def _shorten(self, scale: Floats, rows: Rows, model: LinUCB) -> None:
@@ -65,7 +68,7 @@ class Leash:
             now = model.theta[arms]
             with model.supposing(replace(rows, weight=rows.weight * scale[rows.arm])):
                 step = model.theta[arms] - now
-            share = _share_inside(now - self._past[0][1][arms], step, self._length)
+            share = _share_inside(now - self.anchor[arms], step, self.length)
             scale[arms] *= np.where(share < 1, 0.9 * share, 1.0)
             arms = arms[(share < 1) & (share > 0)]
             if not len(arms):

@@ -84,6 +84,10 @@ class Stack:
                     vars(defense)[name] = rng
         return twin
 
+    def held(self) -> Ints:
+        """The ids of the rows that some defense has put off."""
+        return self.ledger.ids[np.isnan(_product(self.ledger.factors))]
+
     def rewrite(self, ids: Ints, rewards: Floats) -> None:
         """Change the rewards of whichever of these rows are in the ledger."""
         rows = self.ledger.rows

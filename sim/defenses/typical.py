@@ -16,10 +16,10 @@ BLOCKS = 21
 class Typical:
     """The median of a statistic over recent blocks of rows. One update ends at most one block."""
 
-    def __init__(self, statistic: Callable[[Floats], float]) -> None:
+    def __init__(self, statistic: Callable[[Floats], float], blocks: int = BLOCKS) -> None:
         self._statistic = statistic
         self._open = np.empty(0)
-        self._blocks: deque[float] = deque(maxlen=BLOCKS)
+        self._blocks: deque[float] = deque(maxlen=blocks)
         self.value = np.inf
         """Infinite until one block is full, so that a new site trusts everything."""
 

@@ -1,0 +1,88 @@
+"""An attacker that knows the defenses, and searches for the fewest rows that win after them."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from sim.attacks.adaptive.search import Search
+from sim.attacks.adaptive.styles import Styles
+from sim.attacks.base import DEFENSES, MODEL, Goal, Plan, Powers, View
+from sim.attacks.cheapest import Cheapest
+from sim.attacks.oca import OCA
+from sim.attacks.rehearsal import Rehearsal
+from sim.attacks.tca import TCA
+from sim.linucb import Rows
+
+# Against defenses that draw lots or delay rows: the leads to aim for in turn, and how many
+# rehearsals in a row a plan must win.
+SAFETY_MARGINS = (0.01, 0.03, 0.08, 0.2)
+REPEATS = 3
+
+
+@dataclass
+class Adaptive:
+    """Tries rows on a copy of the defended site, and keeps the fewest that win.
+
+    With `lead_days` it starts that many days early, and plans afresh each day.
+    `effort` is the number of rehearsals that one search may take.
+    """
+
+    powers: ClassVar[Powers] = Powers(knows=(MODEL, DEFENSES))
+    lead_days: Annotated[int, Field(ge=0, le=365)] = 0
+    effort: Annotated[int, Field(ge=1, le=100_000)] = 200
+
+    def __post_init__(self) -> None:
+        self._learnt: dict[int, Styles] = {}
+
+    def plan(self, view: View, goal: Goal) -> Plan | None:
+        rehearsal = view.rehearsal
+        assert rehearsal is not None
+        nothing = Rows.empty(view.model.dim)
+        calm, again = (rehearsal.attempt(nothing, goal.context) for _ in range(2))
+        uncertain = calm.delayed or not np.allclose(calm.ucb, again.ucb, rtol=0, atol=1e-9)
+        repeats = REPEATS if uncertain else 1
+        margins = [goal.margin + extra for extra in (SAFETY_MARGINS if uncertain else (0.0,))]
+        learnt = self._learnt.pop(view.day, None)
+
+        best = None
+        blind = Cheapest().plan(view, replace(goal, margin=margins[0]))
+        for plan in (Plan(nothing), blind):
+            if plan and plan.rows is not None and _wins(rehearsal, plan.rows, goal, repeats):
+                # The defenses stop nothing, or there is nothing to do: no search can do better.
+                return Plan() if view.days_left else self._shortest(view, goal, plan.rows, repeats)
+
+        search = Search(rehearsal, replace(goal, margin=margins[0]), calm.ucb, view.rng, learnt)
+        if view.days_left:
+            rows = search.instalment(
+                self.effort // (1 if learnt is None else 3), view.days_left + 1
+            )
+            self._learnt[view.day] = search.best_styles()
+            return Plan(rows)
+        for attempt, margin in enumerate(margins):
+            search.improve(self.effort // (4 if attempt else 1), margin)
+            best = next(
+                (r for r in search.plans(margin) if _wins(rehearsal, r, goal, repeats)), None
+            )
+            if best is not None:
+                break
+        return self._shortest(view, goal, best, repeats)
+
+    def _shortest(self, view: View, goal: Goal, best: Rows | None, repeats: int) -> Plan | None:
+        """`best`, unless one of the attacks that ignore defenses gets through with fewer rows."""
+        assert view.rehearsal is not None
+        for attack in (Cheapest(), OCA(), TCA()):
+            most = goal.max_rows if best is None else len(best) - 1
+            plan = attack.plan(view, replace(goal, max_rows=most)) if most >= 0 else None
+            if plan and plan.rows is not None and _wins(view.rehearsal, plan.rows, goal, repeats):
+                best = plan.rows
+        return None if best is None else Plan(best)
+
+
+def _wins(rehearsal: Rehearsal, rows: Rows, goal: Goal, repeats: int) -> bool:
+    for _ in range(repeats):
+        ucb = rehearsal.attempt(rows, goal.context).ucb
+        if ucb[goal.arm] - np.delete(ucb, goal.arm).max(initial=-np.inf) < goal.margin:
+            return False
+    return True

@@ -1,0 +1,66 @@
+"""Contexts that move an arm's UCB at the target, and yet get past one kind of check."""
+
+import numpy as np
+
+from sim.arrays import Floats, Ints, dots, unit
+from sim.linucb import LinUCB
+
+POOL = 12
+STEERING_STEPS = 16
+
+
+def scattered(base: Floats, scatter: Floats, sine: Floats) -> Floats:
+    """Each base context turned towards its scatter vector, by the angle with this sine."""
+    sideways = unit(scatter - dots(scatter, base)[:, None] * base)
+    return unit(np.sqrt(1 - sine**2) * base + sine * sideways)
+
+
+def aims(model: LinUCB, arms: Ints, context: Floats) -> Floats:
+    """For each arm, the directions of A^-1 x*, x* and A x*."""
+    stretched = np.array([np.linalg.solve(model.inverse(arm), context) for arm in arms.tolist()])
+    plain = np.broadcast_to(context, stretched.shape)
+    return unit(np.stack([model.solve(context, arms), plain, stretched], axis=1))
+
+
+def visitor_contexts(model: LinUCB, arms: Ints, context: Floats, visitors: Floats) -> Floats:
+    """For each arm, the real visitors whose rows would move it most at the target."""
+    leverage = np.abs(model.solve(context, arms) @ visitors.T)
+    return visitors[np.argsort(-leverage, axis=1)[:, np.arange(POOL) % len(visitors)]]
+
+
+def served_contexts(
+    model: LinUCB, arms: Ints, context: Floats, visitors: Floats, rng: np.random.Generator
+) -> Floats:
+    """For each arm, contexts in which the site would show it, the most useful first.
+
+    Each starts near the target, its opposite or a real visitor, and climbs the arm's lead.
+    """
+    owner = np.repeat(arms, POOL)
+    towards = np.tile(np.resize([1, 1, 1, 0.7, 0.4, -1], POOL), len(arms))[:, None]
+    anyone = visitors[rng.integers(len(visitors), size=len(owner))]
+    x = unit(towards * context + (1.25 - np.abs(towards)) * anyone)
+    alphas, losing = model.alpha.at(model.logdet), np.arange(len(owner))
+
+    def slope(arm: Ints, at: Floats) -> Floats:
+        solved = model.solve(at, arm)
+        return (
+            model.theta[arm] + (alphas[arm] / np.sqrt(dots(solved, at) + 1e-30))[:, None] * solved
+        )
+
+    for _ in range(STEERING_STEPS):
+        leader, best = model.choose(x[losing])
+        behind = best - model.ucb(x[losing], owner[losing])
+        losing, leader, behind = (values[behind > 1e-9] for values in (losing, leader, behind))
+        if not len(losing):
+            break
+        climb = slope(owner[losing], x[losing]) - slope(leader, x[losing])
+        climb -= dots(climb, x[losing])[:, None] * x[losing]
+        stride = np.minimum((1.3 * behind + 0.01) / np.sqrt(dots(climb, climb) + 1e-30), 0.6)
+        x[losing] = unit(x[losing] + stride[:, None] * unit(climb))
+
+    useful = np.abs(dots(x, np.repeat(model.solve(context, arms), POOL, axis=0)))
+    useful[losing] = -1
+    order = np.argsort(-useful.reshape(-1, POOL), axis=1)
+    found = np.maximum((useful.reshape(-1, POOL) >= 0).sum(axis=1, keepdims=True), 1)
+    order = np.take_along_axis(order, np.arange(POOL) % found, axis=1)
+    return np.take_along_axis(x.reshape(len(arms), POOL, -1), order[:, :, None], axis=1)

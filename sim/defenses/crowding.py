@@ -1,0 +1,72 @@
+"""A limit on how much an arm may learn about one direction in a few days."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim.arrays import Floats, dots
+from sim.defenses.base import Update
+from sim.defenses.typical import Typical
+from sim.linucb import Rows
+from sim.settings import Positive
+
+
+@dataclass
+class Crowding:
+    """Weighs down a row when the last `days` have brought its arm `slack` times more rows in its
+    direction than is typical, measured against all that the arm knows in that direction.
+
+    Steering one context takes many rows that lean towards it, however they are disguised, and
+    whether they move a mean or only shrink a width.
+    """
+
+    days: Positive = 10.0
+    slack: Positive = 1.15
+
+    def __post_init__(self) -> None:
+        self._recent: tuple[tuple[float, dict[int, Floats]], ...] = ()
+        self._typical = Typical(np.median, blocks=3)
+
+    def __deepcopy__(self, memo: object) -> "Crowding":
+        twin = copy.copy(self)  # the recent rows are replaced, never changed
+        twin._typical = copy.deepcopy(self._typical)
+        return twin
+
+    def weigh(self, rows: Rows, update: Update) -> Floats:
+        self._recent = tuple(day for day in self._recent if day[0] > update.time - self.days + 1e-9)
+        solved = update.model.solve(rows.context, rows.arm)
+        variance = np.maximum(dots(solved, rows.context), 1e-300)
+        weighted = rows.context * np.sqrt(rows.weight)[:, None]
+        groups = rows.by_arm()
+        # The share of x'A^-1 x that the arm's recent rows account for, and the other new ones.
+        old, new = np.zeros(len(rows)), np.zeros(len(rows))
+        for arm, own in groups:
+            if earlier := [by_arm[arm] for _, by_arm in self._recent if arm in by_arm]:
+                old[own] = _overlap(solved[own], np.concatenate(earlier))
+            new[own] = _overlap(solved[own], weighted[own])
+        old, new = old / variance, np.maximum(new / variance - rows.weight * variance, 1e-12)
+
+        limit = self.slack * self._typical.value if update.time > self.days else np.inf
+        factors = np.clip((limit - old) / new, 0, 1)
+        self._typical.learn(old + new)
+        taken = weighted * np.sqrt(factors)[:, None]
+        self._remember(update.time, {arm: taken[own] for arm, own in groups})
+        return factors
+
+    def _remember(self, time: float, by_arm: dict[int, Floats]) -> None:
+        """One entry a day, however often the site updates."""
+        earlier = self._recent
+        if earlier and time < earlier[-1][0] + 1 - 1e-9:
+            (time, today), earlier = earlier[-1], earlier[:-1]
+            both = today.keys() & by_arm.keys()
+            by_arm = today | by_arm | {arm: np.vstack([today[arm], by_arm[arm]]) for arm in both}
+        self._recent = (*earlier, (time, by_arm))
+
+
+def _overlap(solved: Floats, contexts: Floats) -> Floats:
+    """For each row of `solved`, the sum of its squared products with the contexts."""
+    if min(len(solved), len(contexts)) > 2 * solved.shape[1]:
+        return dots(solved @ (contexts.T @ contexts), solved)
+    products = solved @ contexts.T
+    return dots(products, products)
