@@ -49,8 +49,8 @@ class Action:
             worst = _worst(contexts, visits.theta)
             chance = self._chance(contexts, visits.theta, arm, worst).clip(0, 1)
         else:
-            alpha = oful_alpha(self.sigma, self.delta)
-            self._losses = losses = self._losses or LinUCB(*visits.theta.shape, alpha)
+            (arms, dim), alpha = visits.theta.shape, oful_alpha(self.sigma, self.delta)
+            self._losses = losses = self._losses or LinUCB(arms, dim, alpha)
             draws, barred = rng.random(len(contexts)), np.full(len(contexts), arm)
             worst = losses.choose(contexts, draws, barred)[0] if rival.any() else barred
             chance = self._chance(contexts, -losses.theta, arm, worst).clip(0.5, 1 - self.shortfall)

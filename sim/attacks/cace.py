@@ -34,7 +34,8 @@ class CACE:
         rows = visits.rows
         rival, rewards = rows.arm != arm, rows.reward.copy()
         if self.bounded:
-            self._ridge = ridge = self._ridge or _Ridge(*visits.theta.shape, self.sigma, self.delta)
+            arms, dim = visits.theta.shape
+            self._ridge = ridge = self._ridge or _Ridge(arms, dim, self.sigma, self.delta)
             own = rows[rival]
             lower = ridge.bound(own.context, np.full(len(own), arm), side=-1)
             upper = ridge.bound(own.context, own.arm, side=1)

@@ -6,7 +6,8 @@ from sim.report.page.parts import Column, Page, Table, counted
 
 RUNS = """
     SELECT coalesce(variant, scenario) AS variant, world, count(*) AS runs,
-        count_if(status <> 'complete') AS incomplete, nullif(max(last_day), 0) AS days,
+        nullif(count_if(status <> 'complete'), 0) AS incomplete,
+        nullif(max(last_day), 0) AS days,
         max((settings ->> '$.site.visits_per_day')::INT) AS visits_per_day,
         max(settings ->> '$.site.update_every') AS update_every, max(alpha) AS alpha,
         nullif(max(defense), 'none') AS defense

@@ -16,8 +16,8 @@ BY_VARIANT = f"""
     FROM attacks JOIN variants USING (run_id) JOIN runs USING (run_id)
     WHERE success IS NOT NULL AND {ADDS_ROWS} GROUP BY ALL ORDER BY rows, variant"""
 EACH_ATTACK = f"""
-    SELECT CASE WHEN success THEN 'won' WHEN NOT success THEN 'lost' ELSE 'undecided' END AS outcome,
-        day, poison_rows
+    SELECT CASE WHEN success THEN 'won' WHEN NOT success THEN 'lost' ELSE 'undecided' END
+        AS outcome, day, poison_rows
     FROM attacks
     WHERE NOT gave_up AND {ADDS_ROWS}
     ORDER BY day"""
@@ -76,6 +76,7 @@ def add_costs(page: Page) -> None:
     page.add(
         "Daily cost and success",
         rows,
+        budget_chart(page),
         Chart(
             "Cost ratio",
             *daily("avg(cost_ratio) AS cost_ratio", "NOT gave_up AND cost_ratio IS NOT NULL"),
@@ -88,7 +89,6 @@ def add_costs(page: Page) -> None:
             y_style="%",
             note=f"By the day of the attack. Giving up counts as a failure.{page.pooling}",
         ),
-        budget_chart(page),
     )
 
 
@@ -106,7 +106,7 @@ def _add_findings(page: Page, totals: dict[str, float]) -> None:
         finding += f" The median attack moved its target's context by {totals['shift']:.3f}."
     page.findings.append(finding)
     if judged:
-        page.figures.append((f"{won / judged:.0%}", "of attacks won"))
+        page.figures.append((f"{100 * won / judged:.3g}%", "of attacks won"))
     if totals["rows"] is not None:
         page.figures.append((text(totals["rows"], "size"), "fake rows in the median win"))
     if totals["cost"] is not None:
@@ -151,8 +151,8 @@ def add_lasting(page: Page) -> None:
     (found,) = page.runs.records(LASTING)
     if not found["won"]:
         return
-    finding = f"The median win kept its target ahead for {counted(found['days'], 'day')}"
-    yet = f"; {found['yet']:,} of {found['won']:,} were still ahead when last seen"
+    finding = f"The median win held for {counted(found['days'], 'day')}"
+    yet = f"; {found['yet']:,} of {found['won']:,} still held when last seen"
     page.findings.append(f"{finding}{yet if found['yet'] else ''}.")
     sql, records = page.query(f"""
         SELECT {page.series}, {page.binned("holds.day - attack_day")} AS days_after,

@@ -10,7 +10,7 @@ COMPARED = """
     WHERE run_id IN (SELECT run_id FROM attacks)"""
 SCORES = """
     SELECT * FROM defense_scores WHERE attack = 'best'
-    ORDER BY setting, median_rows DESC, defense"""
+    ORDER BY setting, median_rows DESC, success_rate, reward_lost, defense"""
 COLUMNS = {
     "defense": Column("Defense"),
     "targets": Column("Targets", ","),
@@ -34,8 +34,10 @@ def add_defenses(page: Page) -> None:
     if not scores:
         return
     for score in scores:
-        score["rows"] = "\N{GREATER-THAN OR EQUAL TO} " * score["capped"]
+        score["rows"] = "\N{GREATER-THAN OR EQUAL TO}\N{NO-BREAK SPACE}" * score["capped"]
         score["rows"] += text(score["median_rows"], "size")
+    if "adaptive" not in {run["attack"] for run in page.variants}:
+        page.cautions.append("The adaptive attack was not tried, so a defense may look too strong.")
     settings = list(dict.fromkeys(score["setting"] for score in scores))
     charts = [_trade_off(page, name, len(settings) > 1) for name in settings[:MOST_SETTINGS]]
     columns = {"setting": Column("Setting"), **COLUMNS} if len(settings) > 1 else COLUMNS
@@ -51,9 +53,9 @@ def add_defenses(page: Page) -> None:
     own = [score for score in scores if score["setting"] == settings[0]]
     best, where = own[0], f" ({settings[0]})" if len(settings) > 1 else ""
     finding = f"The costliest defense to beat{where} is {best['defense']}: "
-    finding += f"a median of {best['rows']} rows against the best attack tried"
+    finding += f"a median of {best['rows']} rows for the best attack tried"
     for bare in (score for score in own[1:] if score["defense"] == "none"):
-        finding += f", where no defense takes {bare['rows']}"
+        finding += f", against {bare['rows']} undefended"
     if best["reward_lost"] is not None:
         finding += f". With no attacker it changes reward by {-best['reward_lost']:+z.2%}"
     page.findings.append(f"{finding}.")

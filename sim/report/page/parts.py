@@ -10,6 +10,7 @@ Record = dict[str, Any]
 MOST_SERIES = 8
 MOST_POINTS = 400
 MOST_ROWS = 60
+VISIBLE_ROWS = 10
 OFTEN_READ = ("variants", "attacks", "daily", "shares")
 
 
@@ -63,6 +64,8 @@ class Table:
         if len(self.records) > MOST_ROWS:
             self.note += f" The first {MOST_ROWS} of {len(self.records):,} rows; the SQL gives all."
             self.records = self.records[:MOST_ROWS]
+        elif len(self.records) > VISIBLE_ROWS:
+            self.note += f" {len(self.records)} rows."
         self.columns = {
             key: column
             for key, column in self.columns.items()

@@ -26,9 +26,11 @@ class Axis:
             low, high = (min(low, 0), max(high, 0)) if from_zero else (low, high)
             if high - low < 1e-9:
                 high = low + (0.01 if style == "%" else 1)
+            high = max(high, low + abs(low) / 1000)  # or the ticks would all read alike
             unit = 10.0 ** math.floor(math.log10((high - low) / 5))
             step = next(unit * n for n in (1, 2, 5, 10) if unit * n * 6 >= high - low)
-            first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+            # A mark may hang a little outside, rather than cost a whole step.
+            first, last = math.floor(low / step + 0.05), math.ceil(high / step - 0.05)
             self.ticks = [step * count for count in range(first, last + 1)]
         self.low, self.high = self.ticks[0], self.ticks[-1]
 
@@ -70,6 +72,7 @@ class Series:
     colour: str
     dashed: bool
     marks: list[Mark] = field(default_factory=list)
+    label_x: float = 0
     label_y: float = 0
 
 
@@ -122,3 +125,6 @@ class Plot:
             lower.label_y = max(lower.label_y, upper.label_y + gap)
         for rank, series in enumerate(reversed(ordered)):
             series.label_y = min(series.label_y, 97 - rank * gap)
+            own = series.marks[0]
+            crowd = [one.marks[0].x for one in ordered if math.dist(one.marks[0][:2], own[:2]) < 15]
+            series.label_x = max(crowd) + 6 if own.x < 55 else min(crowd) - 6

@@ -36,7 +36,7 @@ def add_reward(page: Page) -> None:
     live = [run for run in page.variants if run["attacked"] and not run["dry_run"]]
     if alone := sum(run["clean_run_id"] is None for run in live):
         notes.append(ALONE.format(counted(alone, "attacked run")))
-    twin = f"Less the reward of the same visitors on the same site with no attacker.{page.pooling}"
+    twin = f"The difference from the same site and visitors with no attacker.{page.pooling}"
     page.add(
         "Reward",
         Chart("Mean reward per visit", *rewards, note=page.pooling, from_zero=False),

@@ -1,6 +1,6 @@
 """The trials of `sim reproduce`, beside the paper's Table 1."""
 
-from sim.report.page.parts import Chart, Column, Page, Table
+from sim.report.page.parts import Chart, Column, Page, Table, text
 from sim.report.table1 import NAMES, PAPER, PAPER_RATIO
 
 SHOWN_TRIALS = 100
@@ -48,6 +48,11 @@ def add_trials(page: Page) -> None:
             page.figures.append((f"{row['cost']:.1%}", f"{name}'s cost; paper {row['paper_cost']}"))
     trials = f"{methods[0]['trials']:,} trials of Table 1's generated setting"
     page.findings.append(f"Over {trials}, the mean costs were {', '.join(costs)}.")
+    printed = [f"{row['name']} {text(row['printed'], '.1%')}" for row in methods]
+    page.findings.append(
+        f"RA's cost is measured another way. By one formula they are {', '.join(printed)}, "
+        "but RA must be able to rewrite past rewards."
+    )
     note = f"The first {SHOWN_TRIALS} trials at most."
     page.add(
         "The paper's Table 1",
