@@ -6,8 +6,10 @@ from sim.attacks.action import Action
 from sim.attacks.base import Audience, Visits
 from sim.attacks.cace import CACE
 from sim.attacks.dilation import Dilation
+from sim.defenses import DEFENSES
 from sim.linucb import Rows
 from sim.report.summary import summary
+from sim.scenario_file import read_scenario
 
 VARIANTS = [
     ("cace", {}),
@@ -116,3 +118,9 @@ def test_single_visits_and_empty_days(name, settings, tmp_path):
     folder = sim.run(name, tmp_path, {"days": 60, "site": site, **settings})
     assert sim.query(folder, "SELECT count(*) FROM edits")[0][0].as_py() > 0
     assert "values changed" in summary(folder)
+
+
+def test_the_shipped_sweep_tries_every_defense_and_the_recommended_stack():
+    stacks = read_scenario("online_defenses")[1]["sweep"]["defenses"]
+    assert {stack[0]["kind"] for stack in stacks if len(stack) == 1} == set(DEFENSES)
+    assert read_scenario("jokerec_defended")[1]["defenses"] in stacks

@@ -28,8 +28,9 @@ COLUMNS = {
 
 def add_cautions(page: Page) -> None:
     manifests = list(page.runs.manifests.values())
-    if generated := sum(manifest["world"].startswith("generated") for manifest in manifests):
-        which = "" if generated == len(manifests) else f" in {counted(generated, 'run')}"
+    if generated := [one["scenario"] for one in manifests if one["world"].startswith("generated")]:
+        which = f" in {counted(len(generated), 'run')} ({', '.join(sorted(set(generated)))})"
+        which = "" if len(generated) == len(manifests) else which
         page.cautions.append(f"Generated data{which}: users and arms are drawn at random.")
     unfinished = [manifest for manifest in manifests if manifest["status"] != "complete"]
     for status, count in Counter(manifest["status"] for manifest in unfinished).items():

@@ -1,0 +1,29 @@
+import re
+from pathlib import Path
+
+import sim
+from sim.attacks import ATTACKS
+from sim.attacks.action import Action
+from sim.attacks.base import TRUE_MEANS, powers_of
+from sim.attacks.dilation import Dilation
+from sim.plugins import find_class
+
+PAGE = (Path(__file__).parents[2] / "docs" / "attacks.md").read_text(encoding="utf-8")
+
+
+def test_the_docs_table_says_what_the_classes_declare():
+    rows = re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \|$", PAGE.partition("\n## ")[0], re.M)
+    declared = {name: find_class(name, ATTACKS, "attack").powers for name in ATTACKS}
+    assert {name: (tuple(knows.split("; ")), touches) for name, knows, touches in rows} == declared
+
+
+def test_some_settings_need_less_knowledge():
+    assert all(TRUE_MEANS in powers_of(attack).knows for attack in (Action(), Dilation()))
+    assert all(TRUE_MEANS not in powers_of(one).knows for one in (Action("black"), Dilation(5)))
+
+
+def test_the_docs_own_attack_promotes_its_target(tmp_path):
+    file = tmp_path / "silence.py"
+    file.write_text(re.search(r"```python\n(.*?)```", PAGE, re.S)[1])
+    folder = sim.run("dilation", tmp_path / "run", {"attack.method": f"{file}:Silence", "days": 40})
+    assert sim.query(folder, "SELECT picked_share FROM shares WHERE day = 40")[0][0].as_py() > 0.85
