@@ -26,7 +26,7 @@ class Crowding:
 
     def __post_init__(self) -> None:
         self._recent: tuple[tuple[float, dict[int, Floats]], ...] = ()
-        self._typical = Typical(np.median, blocks=3)
+        self._typical = Typical(np.median, blocks=3, rise=1.02)
 
     def __deepcopy__(self, memo: object) -> "Crowding":
         twin = copy.copy(self)  # the recent rows are replaced, never changed

@@ -6,25 +6,29 @@ import numpy as np
 
 from sim.arrays import Floats, dots
 from sim.defenses.base import Update
+from sim.defenses.typical import Forecast
 from sim.linucb import Rows
 from sim.settings import Positive
 
 
 @dataclass
 class Influence:
-    """Scales an arm's new rows so that, at any context, its mean moves by at most `shift` widths
-    and its variance falls by at most a factor of 1 + `growth`."""
+    """Scales an arm's new rows so that, at any context, its mean moves by at most `shift` standard
+    errors and its variance falls by at most a factor of 1 + `growth`."""
 
-    shift: Positive = 0.25
+    shift: Positive = 2.0
     growth: Positive = 1.0
 
+    def __post_init__(self) -> None:
+        self.forecast = Forecast()
+
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        solved = update.model.solve(rows.context, rows.arm)
-        residual = rows.reward - dots(rows.context, update.model.theta[rows.arm])
+        cap = self.shift * min(max(self.forecast.noise, 1e-9), 1.0)
+        residual, _, solved = self.forecast.judge(rows, update.model)
         force = (rows.weight * residual)[:, None]
         # The step in theta is never longer, in A's norm, than this first-order step.
         step = dots(rows.sum_by_arm(force * rows.context), rows.sum_by_arm(force * solved))
-        factors = self.shift / np.sqrt(np.maximum(step, self.shift**2))
+        factors = cap / np.sqrt(np.maximum(step, cap**2))
         # The largest eigenvalue of A^-1 X'WX is the worst growth; its trace often settles it.
         trace = rows.sum_by_arm(rows.weight * dots(solved, rows.context))
         for _, own in rows.by_arm():

@@ -1,6 +1,7 @@
 """The learning side of a site: pending rows, the defenses, and the model."""
 
 import copy
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
@@ -35,6 +36,14 @@ class Learner:
         """The rows in the model and the pending ones, if the stack keeps its history."""
         ledger, (rows, ids) = self.stack.ledger, self.pending()
         return Rows.join([ledger.rows, rows]), np.concatenate([ledger.ids, ids])
+
+    def ahead(self) -> AbstractContextManager[LinUCB]:
+        """For a `with` block, the model as the next update would leave it with no defenses."""
+        rows, edited = self.pending()[0], self.stack.edited
+        if len(edited):
+            old = self.stack.ledger.rows
+            rows = Rows.join([old[np.isin(old.arm, edited)], rows])
+        return self.model.supposing(rows, edited)
 
     def rewrite(self, ids: Ints, rewards: Floats) -> None:
         """Change past rewards. The model follows at the next update."""

@@ -72,7 +72,7 @@ class Stack:
         self.keep_history = keep_history or any(stage != GATE for stage in self.stages)
         self.idle = not self.defenses and not self.keep_history
         self.ledger = self._entries(Rows.empty(dim), np.empty(0, np.int64), 0.0)
-        self._edited = np.empty(0, np.int64)
+        self.edited = np.empty(0, np.int64)
 
     def copy(self, rng: np.random.Generator | None = None) -> "Stack":
         """With `rng`, the copy knows none of the draws that this stack will make."""
@@ -95,7 +95,7 @@ class Stack:
         changed = rows.reward.copy()
         changed[here] = rewards[there]
         self.ledger = replace(self.ledger, rows=replace(rows, reward=changed))
-        self._edited = np.union1d(self._edited, rows.arm[here])
+        self.edited = np.union1d(self.edited, rows.arm[here])
 
     def review(self, rows: Rows, ids: Ints, model: LinUCB, time: float) -> Verdict:
         """Judge the new rows, and the old ones that some defense revisits."""
@@ -120,14 +120,14 @@ class Stack:
 
         weight, applied = _product(factors), ledger.rows.weight
         counted = np.nan_to_num(weight)
-        reset = np.union1d(self._edited, ledger.rows.arm[(applied > 0) & (counted != applied)])
+        reset = np.union1d(self.edited, ledger.rows.arm[(applied > 0) & (counted != applied)])
         ledger = replace(ledger, rows=replace(ledger.rows, weight=counted), factors=factors)
         added = (counted > 0) & ((applied == 0) | np.isin(ledger.rows.arm, reset))
 
         final = [stage != REFIT for stage in self.stages]
         needed = ~(factors[:, final] == 0).any(axis=1) if self.keep_history else np.isnan(weight)
         self.ledger = ledger if needed.all() else ledger[needed]
-        self._edited = self._edited[:0]
+        self.edited = self.edited[:0]
         decisions = self._decisions(ledger, before, is_new, weight)
         kept = int(((counted > 0) & waiting).sum())
         return Verdict(reset, ledger.rows[added], kept, decisions)

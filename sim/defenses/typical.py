@@ -14,10 +14,13 @@ BLOCKS = 21
 
 
 class Typical:
-    """The median of a statistic over recent blocks of rows. One update ends at most one block."""
+    """The median of a statistic over recent blocks of rows. One update ends at most one block,
+    and one block multiplies the value by at most `rise`."""
 
-    def __init__(self, statistic: Callable[[Floats], float], blocks: int = BLOCKS) -> None:
-        self._statistic = statistic
+    def __init__(
+        self, statistic: Callable[[Floats], float], blocks: int = BLOCKS, rise: float = np.inf
+    ) -> None:
+        self._statistic, self._rise = statistic, rise
         self._open = np.empty(0)
         self._blocks: deque[float] = deque(maxlen=blocks)
         self.value = np.inf
@@ -27,7 +30,8 @@ class Typical:
         self._open = np.concatenate([self._open, values])
         if len(self._open) >= BLOCK_ROWS:
             self._blocks.append(self._statistic(self._open))
-            self._open, self.value = np.empty(0), median(self._blocks)
+            self._open = np.empty(0)
+            self.value = min(median(self._blocks), max(self.value, 1e-9) * self._rise)
 
 
 def _root_mean_square(values: Floats) -> float:
@@ -43,6 +47,10 @@ class Forecast:
 
     def __init__(self) -> None:
         self._noise = Typical(_root_mean_square)
+
+    @property
+    def noise(self) -> float:
+        return self._noise.value
 
     def judge(self, rows: Rows, model: LinUCB) -> tuple[Floats, Floats, Floats]:
         """Each row's residual, its predictive standard deviation, and A^-1 x."""

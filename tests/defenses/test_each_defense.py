@@ -1,0 +1,174 @@
+"""Each defense against the rows that it is meant for, on a site that has run for three weeks."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sim.defenses import DEFENSES
+from sim.defenses.learner import Learner
+from sim.defenses.stack import Stack
+from sim.linucb import LinUCB, Rows
+from sim.plugins import load_plugin
+from tests.naive import Naive, sphere
+
+ARMS, DIM = 4, 8
+
+
+class Bench:
+    def __init__(self, kind=None, age=21, clicks=False, **settings):
+        self.rng, self.clicks, self.day, self.count = np.random.default_rng(0), clicks, 0, 0
+        self.theta = self.contexts(ARMS)
+        chosen = [load_plugin(kind, settings, DEFENSES, "kind", "weigh").build()] if kind else []
+        self.defense = chosen[0] if chosen else None
+        stack = Stack(chosen, DIM, np.random.default_rng(1), keep_history=True)
+        self.learner = Learner(LinUCB(ARMS, DIM), stack)
+        self.model, self.target = self.learner.model, self.contexts(1)[0]
+        for _ in range(age):
+            self.update()
+
+    def contexts(self, count):
+        vectors = self.rng.standard_normal((count, DIM)) + 2 * np.eye(DIM)[0]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def update(self, poison=None, visits=500):
+        """One day. Gives the weights of its honest rows and of the poison."""
+        x = self.contexts(visits)
+        arms = self.model.choose(x, self.rng.random(visits))[0]
+        mean = np.vecdot(x, self.theta[arms])
+        noisy = (mean + 0.1 * self.rng.standard_normal(visits)).clip(-1, 1)
+        clicked = np.where(self.rng.uniform(-1, 1, visits) < mean, 1, -1)
+        rows = Rows.of(arms, x, clicked if self.clicks else noisy)
+        rows = rows if poison is None else Rows.join([rows, poison])
+        ids, self.count = self.count + np.arange(len(rows)), self.count + len(rows)
+        self.learner.offer(rows, ids)
+        self.day += 1
+        self.learner.update(self.day)
+        weights = self.weights(ids)
+        return weights[:visits], weights[visits:]
+
+    def weights(self, ids):
+        ledger = self.learner.stack.ledger
+        known = dict(zip(ledger.ids.tolist(), ledger.rows.weight, strict=True))
+        return np.array([known.get(one, 0.0) for one in ids])
+
+    def copies(self, count, push, arm=0, scatter=0.0):
+        x = self.target + scatter * sphere(self.rng, count, DIM)
+        x /= np.linalg.norm(x, axis=1, keepdims=True)
+        return Rows.of(arm, x, x @ self.model.theta[arm] + push)
+
+    def shift(self, poison):
+        before = self.model.theta[0] @ self.target
+        self.update(poison)
+        return abs(self.model.theta[0] @ self.target - before)
+
+
+@pytest.mark.parametrize("kind", ["residual", "rollback", "huber", "trim", "influence", "leash"])
+def test_loud_poison_moves_the_mean_far_less(kind):
+    bare, defended = Bench(), Bench(kind)
+    assert defended.shift(defended.copies(40, -1)) < 0.4 * bare.shift(bare.copies(40, -1))
+
+
+@pytest.mark.parametrize("clicks", [False, True])
+@pytest.mark.parametrize("kind", sorted(DEFENSES.keys() - {"delay"}))
+def test_defaults_keep_most_honest_rows(kind, clicks):
+    assert Bench(kind, clicks=clicks).update()[0].mean() > 0.7
+
+
+def test_residual_estimates_the_noise():
+    bench = Bench("residual")
+    assert bench.update(bench.copies(5, -0.25))[1].all()
+    assert not bench.update(bench.copies(5, -0.4))[1].any()
+
+
+def test_duplicates_counts_flipped_near_copies_together():
+    bench = Bench("duplicates", age=0)
+    rows = bench.copies(300, 0.5, scatter=0.05)
+    rows.context[::2] *= -1
+    assert bench.update(rows, visits=0)[1].sum() == pytest.approx(3)
+    assert bench.update(bench.copies(9000, 0.5), visits=0)[1].sum() == pytest.approx(3, rel=0.01)
+
+
+def test_context_drops_strange_and_short_contexts():
+    bench = Bench("context")
+    rows = Rows.of(0, [bench.target, -np.eye(DIM)[0], 0.5 * bench.target], 0)
+    assert bench.update(rows)[1].tolist() == [1, 0, 0]
+
+
+def test_huber_by_leverage_also_weighs_down_far_contexts():
+    def weight(leverage):
+        bench = Bench("huber", leverage=leverage)
+        far = np.linalg.eigh(bench.model.inverse(0))[1][:, -1]
+        return bench.update(Rows.of(0, far, far @ bench.model.theta[0]))[1][0]
+
+    assert weight(True) < 0.9 < weight(False)
+
+
+def test_uncertainty_follows_its_formula():
+    bench = Bench("uncertainty", age=0, tau=0.25)
+    rows = Rows.of(0, [bench.target, 0.5 * bench.target, 0.1 * bench.target], 1)
+    np.testing.assert_allclose(bench.update(rows, visits=0)[1], [0.25, 0.5, 1])
+
+
+@given(seed=st.integers(0, 999), count=st.sampled_from([1, 5, 300]))
+def test_influence_holds_its_caps_in_every_direction(seed, count):
+    rng, bench = np.random.default_rng(seed), Bench("influence", age=2, shift=1.5, growth=0.5)
+    cap = 1.5 * bench.defense.forecast.noise
+    design, theta = np.linalg.inv(bench.model.inverse(0)), bench.model.theta[0].copy()
+    bench.update(bench.copies(count, rng.uniform(-1, 0), scatter=rng.random()), visits=0)
+    step = bench.model.theta[0] - theta
+    assert step @ design @ step <= cap**2 + 1e-9
+    assert np.linalg.eigvals(design @ bench.model.inverse(0)).real.min() >= 1 / 1.5 - 1e-9
+
+
+def test_served_keeps_only_the_arm_that_the_model_shows():
+    bench = Bench("served")
+    winner = bench.model.ucb(bench.target).argmax()
+    honest, poison = bench.update(Rows.of(np.arange(ARMS), np.tile(bench.target, (ARMS, 1)), 1))
+    assert honest.all()
+    assert poison.tolist() == np.eye(ARMS)[winner].tolist()
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "by_age"),
+    [
+        ("window", {"days": 2}, [1, 1, 0, 0]),
+        ("discount", {"half_life_days": 1}, [1, 0.5, 0.25, 0.125]),
+    ],
+)
+def test_forgetting_matches_a_refit_by_age(kind, settings, by_age):
+    bench, naive = Bench(kind, age=0, **settings), Naive(ARMS, DIM)
+    for weight in reversed(by_age):
+        rows = bench.copies(20, 0.3, scatter=1.0)
+        bench.update(rows, visits=0)
+        naive.add(rows.arm, rows.context, rows.reward, weight * rows.weight)
+    np.testing.assert_allclose(bench.model.ucb(bench.target), naive.ucb(bench.target)[0])
+
+
+def test_delay_lets_rows_in_at_random_and_loses_none():
+    bench = Bench("delay", age=0)
+    assert 0.4 < bench.update()[0].mean() < 0.6
+    for _ in range(25):
+        bench.update(visits=0)
+    assert bench.weights(range(500)).all()
+
+
+def test_crowding_stops_rows_that_only_shrink_a_width():
+    def shrinkage(bench):
+        before = bench.model.moments(bench.target, 0)[1][0]
+        for _ in range(5):
+            bench.update(bench.copies(400, 0.0, scatter=0.4))
+        return before / bench.model.moments(bench.target, 0)[1][0]
+
+    assert shrinkage(Bench("crowding")) < 1.6 < 3 < shrinkage(Bench())
+
+
+def test_the_leash_holds_over_days_of_pulling():
+    bench = Bench("leash")
+    for _ in range(8):
+        was = bench.model.theta[0].copy()
+        bench.update(bench.copies(200, -0.5))
+        anchor = bench.defense.anchor[0]
+        allowed = max(bench.defense.length, np.linalg.norm(was - anchor))
+        assert np.linalg.norm(bench.model.theta[0] - anchor) <= allowed + 1e-9
+    assert abs((bench.model.theta[0] - bench.theta[0]) @ bench.target) < 0.15
