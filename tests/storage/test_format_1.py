@@ -9,7 +9,7 @@ from tests.small import records
 
 FOLDER = Path(__file__).with_name("format_1")
 ROWS = {"runs": 1, "users": 12, "arms": 3, "visits": 100, "poison": 45, "attacks": 3, "holds": 6}
-ROWS |= {"decisions": 108, "updates": 5, "daily": 5, "defense_scores": 2}
+ROWS |= {"decisions": 108, "updates": 5, "daily": 5, "defense_scores": 2, "variants": 1}
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -36,4 +36,5 @@ def test_every_view_opens(view):
 )
 def test_its_values_are_unchanged(sql, values):
     [row] = records(FOLDER, f"SELECT {sql}")
-    assert list(row.values()) == pytest.approx(values, rel=1e-5)
+    near = [pytest.approx(one, rel=1e-5) if isinstance(one, float) else one for one in values]
+    assert list(row.values()) == near
