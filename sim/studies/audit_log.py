@@ -13,7 +13,7 @@ from sim.errors import InputError, suggest
 from sim.linucb import Alpha, Rows
 from sim.studies.audit_features import likely_features, named_features, refuse_counters
 from sim.tables import Keys, Table, open_table
-from sim.world.rating_matrix import _lookalikes
+from sim.world.rating_matrix import lookalikes
 
 ARM = ("arm", "arm_id")
 STACK_ROWS = 4096
@@ -57,7 +57,7 @@ def read_log(path: Path, features: Sequence[str]) -> Log:
     note += f" from {_listed(used)}."
     if unused := [name for name in table.columns if name not in {arm, reward, *used}]:
         note += f" Not used: {_listed(unused)}."
-    note = " ".join([note, *_lookalikes("arm", read.arms.names)])
+    note = " ".join([note, *lookalikes("arm", read.arms.names)])
     arms = read.arms.codes.astype(np.int64)
     rows = Rows(arms, read.contexts, read.numbers[reward], np.ones(count))
     return Log(rows, read.arms.names, count, note, read.features)

@@ -61,13 +61,13 @@ def read_matrix(table: Table, user: str, item: str, rating: str, min_ratings: in
             f"{len(kept_items):,} of {len(item_keys):,} items.",
             f"Of {row_count:,} rows: {blank:,} blank (skipped), {repeated:,} repeated (averaged), "
             f"{rare:,} of items below min_ratings = {min_ratings} (left out).",
-            *_lookalikes("user", user_keys),
-            *_lookalikes("item", item_keys),
+            *lookalikes("user", user_keys),
+            *lookalikes("item", item_keys),
         ],
     )
 
 
-def _lookalikes(role: str, keys: list[str]) -> list[str]:
+def lookalikes(role: str, keys: list[str]) -> list[str]:
     """Ids are exact, since some systems tell them apart by case. But it may be a slip."""
     seen: dict[str, str] = {}
     for key in keys:
