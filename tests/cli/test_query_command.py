@@ -79,13 +79,11 @@ def test_bad_queries_are_explained(folder, arguments, message):
 
 
 def test_ctrl_c_stops_a_long_query(folder):
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job
     (timer := threading.Timer(0.7, signal.raise_signal, [signal.SIGINT])).start()
     try:
         result = invoke("query", folder, "SELECT count(*) FROM range(1_000_000_000_000)")
     finally:
         timer.cancel()
-        signal.signal(signal.SIGINT, usual)
     assert (result.exit_code, result.stderr) == (130, "Error: Interrupted.\n")
 
 

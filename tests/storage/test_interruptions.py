@@ -26,9 +26,7 @@ def wait_for_a_day_after(day, folder, process):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_run_can_be_queried_while_it_goes_on_and_after_it_is_stopped(tmp_path, name, code):
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background job
     process = start(small_arguments(tmp_path, ENDLESS))
-    signal.signal(signal.SIGINT, usual)
     try:
         seen = wait_for_a_day_after(0, tmp_path, process)
         [run], early = whole_days(tmp_path, ENDLESS["days"])
