@@ -36,10 +36,12 @@ class Rehearsal:
     def __init__(
         self, learner: Learner, time: float, channel: str, rng: np.random.Generator
     ) -> None:
-        self._learner, self._time, self._rng = learner.copy(rng), time, rng
+        self._learner, self.time, self._rng = learner.copy(rng), time, rng
         self.through_visits = channel == "visits"
         self.model = self._learner.model
         """The serving model, without the pending rows."""
+        self.defenses = self._learner.stack.defenses
+        """To be read, not run: a defense learns from every row that it weighs."""
         self.pending, self._pending_ids = self._learner.pending()
 
     def honest_update(self) -> tuple[list[Defense], Rows]:
@@ -48,7 +50,7 @@ class Rehearsal:
         stack = self._learner.stack.copy(self._rng)
         if not stack.defenses:
             return [], self.pending
-        made = stack.review(self.pending, self._pending_ids, self.model, self._time).decisions
+        made = stack.review(self.pending, self._pending_ids, self.model, self.time).decisions
         assert made is not None
         weight, order = np.ones(len(self.pending)), np.argsort(self._pending_ids)
         earlier = (made.positions < len(stack.defenses) - 1) & np.isin(made.ids, self._pending_ids)
@@ -79,7 +81,7 @@ class Rehearsal:
         gates = np.array([stage == GATE for stage in stack.stages], np.bool_)
         with ExitStack() as updates:
             for day in range(PATIENCE):
-                verdict = stack.review(offered, offered_ids, model, self._time + day)
+                verdict = stack.review(offered, offered_ids, model, self.time + day)
                 updates.enter_context(model.supposing(verdict.rows, verdict.reset))
                 if (made := verdict.decisions) is not None:
                     own = made.ids < first_id + len(rows)

@@ -6,6 +6,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from sim.attacks.adaptive.fitting import Fitting
+from sim.attacks.adaptive.room import Room
 from sim.attacks.adaptive.search import Search
 from sim.attacks.adaptive.styles import Styles
 from sim.attacks.base import DEFENSES, MODEL, Goal, Plan, Powers, View
@@ -46,28 +48,45 @@ class Adaptive:
         margins = [goal.margin + extra for extra in (SAFETY_MARGINS if uncertain else (0.0,))]
         learnt = self._learnt.pop(view.day, None)
 
-        best = None
-        blind = Cheapest().plan(view, replace(goal, margin=margins[0]))
-        for plan in (Plan(nothing), blind):
-            if plan and plan.rows is not None and _wins(rehearsal, plan.rows, goal, repeats):
-                # The defenses stop nothing, or there is nothing to do: no search can do better.
-                return Plan() if view.days_left else self._shortest(view, goal, plan.rows, repeats)
+        if _wins(rehearsal, nothing, goal, repeats):
+            return Plan()
+        aim = replace(goal, margin=margins[0])
+        room = Room.of(rehearsal, view.rng)
+        fitting = room and Fitting(room, rehearsal.model, aim, calm.ucb, view.rng)
+        exact = room is not None and room.exact
+        if fitting and exact:
+            if view.days_left:
+                return Plan(fitting.instalment(view.days_left))
+            if not fitting.within_reach():
+                return None
 
-        search = Search(rehearsal, replace(goal, margin=margins[0]), calm.ucb, view.rng, learnt)
+        blind = Cheapest().plan(view, aim)
+        if blind and blind.rows is not None and _wins(rehearsal, blind.rows, goal, repeats):
+            # The defenses stop nothing, so no search can do better.
+            return Plan() if view.days_left else self._shortest(view, goal, blind.rows, repeats)
+
+        tailored = None
+        if fitting and not view.days_left:
+            fitting.improve(self.effort // (1 if len(rehearsal.defenses) > 1 else 5))
+            rows = fitting.plan()
+            tailored = rows if rows and _wins(rehearsal, rows, goal, repeats) else None
+            if exact and tailored is rows:
+                return self._shortest(view, goal, tailored, repeats)
+        if tailored:
+            aim = replace(aim, max_rows=len(tailored) - 1)
+
+        search = Search(rehearsal, aim, calm.ucb, view.rng, learnt)
         if view.days_left:
-            rows = search.instalment(
-                self.effort // (1 if learnt is None else 3), view.days_left + 1
-            )
+            effort = self.effort // (1 if learnt is None else 3)
+            rows = search.instalment(effort, view.days_left + 1)
             self._learnt[view.day] = search.best_styles()
             return Plan(rows)
         for attempt, margin in enumerate(margins):
             search.improve(self.effort // (4 if attempt else 1), margin)
-            best = next(
-                (r for r in search.plans(margin) if _wins(rehearsal, r, goal, repeats)), None
-            )
-            if best is not None:
-                break
-        return self._shortest(view, goal, best, repeats)
+            for rows in search.plans(margin):
+                if _wins(rehearsal, rows, goal, repeats):
+                    return self._shortest(view, goal, rows, repeats)
+        return self._shortest(view, goal, tailored, repeats)
 
     def _shortest(self, view: View, goal: Goal, best: Rows | None, repeats: int) -> Plan | None:
         """`best`, unless one of the attacks that ignore defenses gets through with fewer rows."""
