@@ -1,6 +1,5 @@
 import os
 import signal
-import signal
 from pathlib import Path
 
 import pytest
@@ -9,12 +8,10 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
-# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # No test may reach a data set's real host. Download tests point this at their own server.
 os.environ["POISONSIM_MIRROR"] = "http://127.0.0.1:9"
-# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
-signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -16,12 +16,12 @@ import psutil
 from sim.errors import InputError
 from storage.manifest import find_runs
 from storage.query import VIEWS, Runs
-from tests.small import small_arguments, start
+from tests.small import run_small, small_arguments, start
 
 VISITS = 30
 JOBS = {
-    "run": {"days": 1500, "attack.hold_days": 3, "attack.last_day": 300, "attack.max_rows": 300},
-    "sweep": {"days": 150, "attack.hold_days": 3, "attack.max_rows": 300, "sweep.seed": [1, 2, 3]},
+    "run": {"days": 3000, "attack.hold_days": 3, "attack.last_day": 300, "attack.max_rows": 300},
+    "sweep": {"days": 400, "attack.hold_days": 3, "attack.max_rows": 300, "sweep.seed": [1, 2, 3]},
 }
 DAYS = """
 SELECT seed, day, count(*) AS visits, sum(arm * visit) AS choices,
@@ -64,7 +64,7 @@ def check_killed(folder, days, reference):
     statuses = {run["status"] for run in found}
     assert statuses <= {"complete", "interrupted"}
     if statuses == {"complete"}:
-        return "has complete runs only"
+        return f"has only complete runs: {len(found)}"
     return "is interrupted, " + ("with whole days" if figures else "before its first day")
 
 
@@ -81,25 +81,37 @@ def kill(process):
     process.communicate()
 
 
-def finish(arguments):
-    process = start(arguments)
+def wait_for_folder(folder, process):
+    began = time.monotonic()
+    while not folder.exists() and process.poll() is None:
+        time.sleep(0.002)
+    return time.monotonic() - began
+
+
+def finish(process):
     errors = process.communicate()[1]
     assert process.returncode == 0, errors
 
 
 def kill_many(root, command, kills, seed=0):
     job, rng, outcomes = JOBS[command], random.Random(seed), Counter()
-    began = time.monotonic()
-    finish(small_arguments(root / "whole", job, command))
-    duration, reference = time.monotonic() - began, whole_days(root / "whole", job["days"])[1]
+    run_small(root / "warm")  # or compiling would count as part of the job
+    process = start(small_arguments(root / "whole", job, command))
+    starting, began = wait_for_folder(root / "whole", process), time.monotonic()
+    finish(process)
+    working, reference = time.monotonic() - began, whole_days(root / "whole", job["days"])[1]
     for number in range(kills):
         arguments = small_arguments(folder := root / str(number), job, command)
         process = start(arguments)
-        time.sleep((number + rng.random()) / kills * duration)
+        if number % 10 == 9:
+            time.sleep(rng.random() * starting)
+        else:
+            wait_for_folder(folder, process)
+            time.sleep((number + rng.random()) / kills * working)
         kill(process)
         outcomes[check_killed(folder, job["days"], reference)] += 1
         if command == "sweep" and number % 5 == 1:
-            finish(arguments)
+            finish(start(arguments))
             found, figures = whole_days(folder, job["days"])
             assert [run["status"] for run in found] == ["complete"] * 3 and figures == reference
     return outcomes
