@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from sim.attacks.adaptive.fitting import Fitting
+from sim.attacks.adaptive.preparation import instalment
 from sim.attacks.adaptive.room import Room
 from sim.attacks.adaptive.search import Search
 from sim.attacks.adaptive.styles import Styles
@@ -48,17 +49,17 @@ class Adaptive:
         margins = [goal.margin + extra for extra in (SAFETY_MARGINS if uncertain else (0.0,))]
         learnt = self._learnt.pop(view.day, None)
 
-        if _wins(rehearsal, nothing, goal, repeats):
-            return Plan()
         aim = replace(goal, margin=margins[0])
         room = Room.of(rehearsal, view.rng)
         fitting = room and Fitting(room, rehearsal.model, aim, calm.ucb, view.rng)
         exact = room is not None and room.exact
-        if fitting and exact:
-            if view.days_left:
-                return Plan(fitting.instalment(view.days_left))
-            if not fitting.within_reach():
-                return None
+        if room and exact and view.days_left:
+            model, days = rehearsal.model, view.days_left
+            return Plan(instalment(room, model, aim, calm.ucb, days, self.effort, view.rng))
+        if _wins(rehearsal, nothing, goal, repeats):
+            return Plan()
+        if fitting and exact and not fitting.within_reach():
+            return None
 
         blind = Cheapest().plan(view, aim)
         if blind and blind.rows is not None and _wins(rehearsal, blind.rows, goal, repeats):

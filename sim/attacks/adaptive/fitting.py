@@ -18,10 +18,6 @@ STEPS = 24
 STEPS_PER_EFFORT = 24
 # Covers rounding, and alphas that change with the rows.
 CUSHION = 1e-7
-# With days in hand, an attack that looks no dearer than this waits for the last of them.
-WORTH_PREPARING = 500
-PREPARED_RIVALS = 6
-RATCHET = 3.0
 
 
 class Fitting:
@@ -37,9 +33,9 @@ class Fitting:
         self._tailors: dict[int, Tailor] = {}
         self._steps = 0
 
-    def within_reach(self, days: int = 0) -> bool:
+    def within_reach(self) -> bool:
         """False if the leash rules a win out, even were every rival's width to vanish."""
-        lowest, highest = self._span(days)
+        lowest, highest = self._span()
         return lowest <= highest
 
     def improve(self, effort: int) -> None:
@@ -79,50 +75,22 @@ class Fitting:
         parts = [self._tailors[arm].rows(int(count)) for arm, count in used]
         return Rows.join([Rows.empty(self._model.dim), *parts])
 
-    def instalment(self, days_left: int) -> Rows:
-        """Today's rows, which lengthen the leash of the arms that one update would not move enough.
-
-        Rows that come early are diluted, so an attack that is cheap at one update waits.
-        """
-        parts, goal = [Rows.empty(self._model.dim)], self._goal
-        if not self.within_reach(days_left):
-            return parts[0]
-        self.improve(1)
-        arms, _, costs = self._estimate()
-        if costs.sum() <= WORTH_PREPARING:
-            return parts[0]
-        most = goal.max_rows // (days_left + 2)
-        hardest = np.argsort(-costs[1:], kind="stable")[: 0 if goal.target_only else PREPARED_RIVALS]
-        for place in (0, *(1 + hardest)):
-            arm = int(arms[place])
-            count = min(int(np.clip(costs.sum() / 10, 50, 400) / (4 if place else 1)), most)
-            if count < 1 or (place and costs[place] < WORTH_PREPARING / 2):
-                continue
-            tailor = self._tailor(arm, RATCHET if self._room.leash < np.inf and not place else 0.0)
-            for size in (count // 4 + 1, count, count):
-                tailor.fit(size, STEPS)
-            if np.isfinite(tailor.batches[count].gain):
-                parts.append(tailor.rows(count))
-                most -= count
-        return Rows.join(parts)
-
-    def _span(self, days: int = 0) -> tuple[float, float]:
+    def _span(self) -> tuple[float, float]:
         """The lowest level that the rivals could all fall to, and the highest for the target."""
         room, model, goal = self._room, self._model, self._goal
-        radius = room.radius(model.theta, days) * np.linalg.norm(goal.context)
-        centre = room.anchors[: days + 1][-1] @ goal.context
+        radius = room.radius(model.theta) * np.linalg.norm(goal.context)
+        centre = room.anchors[0] @ goal.context
         width = model.ucb(goal.context) - model.theta @ goal.context
         floors = self._stands if goal.target_only else centre - radius
         lowest = floors[self._rivals].max(initial=self._calm[goal.arm])
         highest = max((centre + radius + width)[goal.arm], self._calm[goal.arm])
         return float(lowest), float(highest)
 
-    def _tailor(self, arm: int, ratchet: float = 0.0) -> Tailor:
-        return Tailor(self._room, self._model, self._goal, arm, self._calm[arm], self._rng, ratchet)
-
     def _fit(self, arm: int, count: int, steps: int) -> None:
         if arm not in self._tailors:
-            self._tailors[arm] = self._tailor(arm)
+            self._tailors[arm] = Tailor(
+                self._room, self._model, self._goal, arm, self._calm[arm], self._rng
+            )
             if count > 16:
                 self._fit(arm, count // 4, STEPS // 2)
         self._tailors[arm].fit(count, steps)

@@ -73,4 +73,4 @@ class Room:
         radius = np.maximum(self.leash, lengths(theta - self.anchors[0]))
         for before, after in pairwise(self.anchors[: days + 1]):
             radius = radius + lengths(after - before)
-        return radius if days < len(self.anchors) else radius + np.inf
+        return radius

@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
 class Tailor:
     """Mirrors the defended update of one arm, and differentiates it.
 
-    With `ratchet`, the distance from tomorrow's anchor counts as gain too, at that rate.
+    With `ratchet`, the distance from tomorrow's anchor counts as gain too.
     """
 
     def __init__(
@@ -53,9 +53,11 @@ class Tailor:
         arm: int,
         calm: float,
         rng: np.random.Generator,
-        ratchet: float = 0.0,
+        mean_worth: float = 1.0,
+        ratchet: bool = False,
     ) -> None:
         self._room, self._goal, self._arm, self._rng, self._ratchet = room, goal, arm, rng, ratchet
+        self._mean_worth = mean_worth
         self._sign = 1.0 if arm == goal.arm else -1.0
         self._variances, basis = np.linalg.eigh(model.inverse(arm))
         self._basis, self._design = basis, np.diag(1 / self._variances)
@@ -110,7 +112,7 @@ class Tailor:
         """The known batch of the nearest size, resized, or else rows scattered round the target."""
         distinct = min(count, DISTINCT_ROWS)
         scatter = unit(self._rng.standard_normal((distinct, len(self._theta))))
-        known = [batch for batch in self.batches.values() if batch.gain > 0]
+        known = [batch for batch in self.batches.values() if batch.gain > -np.inf]
         if not known:
             x = unit(unit(self._target) + 0.5 * (count > 1) * scatter) * self._goal.max_length
             return x, np.full(distinct, 0.8 * self._sign), False
@@ -148,16 +150,17 @@ class Tailor:
         inverse = np.linalg.inv(self._design + weighted @ x)
         move, lever = inverse @ (weighted @ residual), inverse @ target
         width = np.sqrt(target @ lever) + TINY
-        gain = self._sign * (target @ (self._theta + move) + self._alpha * width - self._calm)
+        mean = target @ (self._theta + self._mean_worth * move)
+        gain = self._sign * (mean + self._alpha * width - self._calm)
 
-        offset, wish = self._strayed + move, self._sign * target
+        offset, wish = self._strayed + move, self._sign * self._mean_worth * target
         distance = np.sqrt(offset @ offset) + TINY
         if self._ratchet:
             tomorrow = self._strayed_tomorrow + move
-            gain += self._ratchet * np.sqrt(tomorrow @ tomorrow)
-            wish = wish + self._ratchet * unit(tomorrow)
-        tension = max(distance / self._radius - TAUT, 0) / GIVE * (1 + self._ratchet)
-        pull = inverse @ (wish - min(tension, 3 + 3 * self._ratchet) / distance * offset)
+            gain += np.sqrt(tomorrow @ tomorrow)
+            wish = wish + unit(tomorrow)
+        tension = min(max(distance / self._radius - TAUT, 0) / GIVE, 3) * np.sqrt(wish @ wish)
+        pull = inverse @ (wish - tension / distance * offset)
         narrowing = self._sign * self._alpha / (2 * width)
         pulled, levered, left = x @ pull, x @ lever, residual - x @ move
         parts = np.array([left, -pulled, -2 * narrowing * levered])[:, :own] * weight[:own]

@@ -1,0 +1,88 @@
+"""What to do in the days before an attack on a leashed site.
+
+Rows that come early are diluted, so an arm is left alone unless the last update could not move it
+far enough. Such an arm is swung each day to the far side of its anchor's next move, which the
+leash cannot pull back, so its radius grows.
+"""
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.attacks.adaptive.room import Room
+from sim.attacks.adaptive.tailor import Tailor
+from sim.attacks.base import Goal
+from sim.linucb import LinUCB, Rows
+
+# The share of a rival's width that one update can take away in spite of crowding.
+NARROWING = 0.1
+# The share of the anchor's moves that an arm really gains.
+EFFICIENCY = 0.7
+# The lead to prepare for, in leash lengths, since honest rows will move every arm meanwhile.
+RESERVE = 0.4
+# What a row must gain to be worth sending, in leash lengths. The target's gain beats every rival.
+TARGET_PRICE, RIVAL_PRICE = 0.0005, 0.002
+# Where theta lies today matters less than its radius, since it can swing round later.
+MEAN_WORTH = 0.3
+SIZES = (6, 20, 60, 180, 500)
+MOST_RIVALS = 24
+STEPS_PER_EFFORT = 0.12
+
+
+def instalment(
+    room: Room,
+    model: LinUCB,
+    goal: Goal,
+    calm: Floats,
+    days_left: int,
+    effort: int,
+    rng: np.random.Generator,
+) -> Rows:
+    """Today's rows."""
+    parts, left = [Rows.empty(model.dim)], goal.max_rows // (days_left + 1)
+    steps = max(8, round(effort * STEPS_PER_EFFORT))
+    # Rows that come before the last anchor is set move that anchor too.
+    mean_worth = MEAN_WORTH if days_left < len(room.anchors) else 1.0
+    arms = _arms_to_prepare(room, model, goal, calm, days_left) if room.leash < np.inf else []
+    for place, arm in enumerate(arms):
+        tailor = Tailor(room, model, goal, arm, calm[arm], rng, mean_worth, ratchet=True)
+        price = room.leash * (RIVAL_PRICE if place else TARGET_PRICE)
+        most = left // (1 + (len(arms) - place - 1) // 2) if place else left // min(2, len(arms))
+        best, profit = 0, -np.inf
+        for size in sorted({min(size, most) for size in SIZES} - {0}):
+            tailor.fit(size, steps)
+            if (earned := tailor.batches[size].gain - price * size) > profit:
+                best, profit = size, earned
+            elif best:
+                break
+        if best:
+            tailor.fit(best, steps)
+            parts.append(tailor.rows(best))
+            left -= best
+    return Rows.join(parts)
+
+
+def _arms_to_prepare(room: Room, model: LinUCB, goal: Goal, calm: Floats, days: int) -> list[int]:
+    """The target and then the hardest rivals; none if the attack can wait or is bound to fail."""
+    scale, target = float(np.linalg.norm(goal.context)), goal.arm
+    radius = scale * room.radius(model.theta)
+    growth = scale * room.radius(model.theta, days) - radius
+    today = scale * room.radius(model.theta, 1) - radius
+    centre = room.anchors[: days + 1][-1] @ goal.context
+    width = calm - model.theta @ goal.context
+    narrowing = NARROWING if room.crowding < np.inf else 1.0
+    floors = centre - radius + (1 - narrowing) * width
+    # The most that preparing could take off each rival's floor.
+    hope = growth + narrowing * width
+    if goal.target_only:
+        floors, hope = calm, growth
+    short = floors + goal.margin - (centre + radius + width)[target]
+    short[target] = -np.inf
+    if days < len(room.anchors) and (short - hope).max() > growth[target]:
+        return []
+    short += RESERVE * room.leash
+    later = EFFICIENCY * (growth - today)
+    if short.max() <= later[target] / 2:
+        return []
+    short -= EFFICIENCY * growth[target] + later / 2
+    hardest = np.argsort(-short)[: 0 if goal.target_only else MOST_RIVALS]
+    return [target, *hardest[short[hardest] > 0].tolist()]
