@@ -123,6 +123,10 @@ class Scenario:
     method: Plugin | None
     defenses: tuple[Plugin, ...]
 
+    @property
+    def attack_days(self) -> range:
+        return range(self.attack.first_day, min(self.attack.last_day or self.days, self.days) + 1)
+
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON values."""
         own = self.method.settings.model_dump(mode="json") if self.method else {}

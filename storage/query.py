@@ -4,7 +4,7 @@ import glob
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
@@ -58,7 +58,10 @@ class Runs:
         if not self.manifests:
             raise InputError(f"{self.root} holds no runs.")
         self._connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-        self._connection.execute("SET enable_progress_bar = false; SET temp_directory = ''")
+        self._connection.execute("SET temp_directory = ''")
+        # In Jupyter without ipywidgets the bar is off already, and DuckDB refuses to touch it.
+        with suppress(duckdb.InvalidInputException):
+            self._connection.execute("SET enable_progress_bar = false")
         self._defined: set[str] = set()
 
     def __enter__(self) -> Self:

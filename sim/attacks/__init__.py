@@ -10,4 +10,5 @@ ATTACKS = {
     "action": "sim.attacks.action:Action",
     "single_context": "sim.attacks.single_context:SingleContext",
     "adaptive": "sim.attacks.adaptive:Adaptive",
+    "file": "sim.attacks.file:File",
 }

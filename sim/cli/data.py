@@ -3,7 +3,6 @@ from pathlib import Path
 import click
 
 from sim.cli import options
-from sim.world.datasets import DATASETS
 
 
 @click.group(epilog="Example: sim data prepare jokerec_30day")
@@ -19,6 +18,7 @@ def list_(style: str) -> None:
 
     from sim.cache import cache_folder
     from sim.report.tables import show
+    from sim.world.datasets import DATASETS
 
     rows = [
         {"name": name, "holds": dataset.about, "downloaded": dataset.is_downloaded()}
@@ -29,10 +29,18 @@ def list_(style: str) -> None:
 
 
 @command.command(epilog="Example: sim data fetch ml-latest-small")
-@click.argument("name", type=click.Choice(list(DATASETS)))
+@click.argument("name")
 @click.option("--from", "origin", type=options.PATH, help="Copy the published files from here.")
 def fetch(name: str, origin: Path | None) -> None:
-    """Download a data set into the cache, and print its folder."""
+    """Download a data set into the cache, and print its folder.
+
+    NAME is one from `sim data list`.
+    """
+    from sim.errors import InputError, suggest
+    from sim.world.datasets import DATASETS
+
+    if name not in DATASETS:
+        raise InputError(f"Unknown data set {name!r}. {suggest(name, DATASETS)}")
     if origin:
         from sim.world.download import adopt
 

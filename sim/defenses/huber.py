@@ -42,4 +42,4 @@ class Huber:
 
     def _factors(self, residual: Floats) -> Floats:
         size = np.maximum(np.abs(residual), 1e-12)
-        return np.minimum(1, self.k * np.median(size) / MEDIAN_OF_NORMAL / size)
+        return np.minimum(1, self.k * float(np.median(size)) / MEDIAN_OF_NORMAL / size)

@@ -55,7 +55,7 @@ class Learner:
         self._rows, self._ids = [replace(rows, reward=changed)], [own]
 
     def update(self, time: float) -> tuple[int, Verdict]:
-        """Pass the pending rows through the defenses into the model. Also says how many there were."""
+        """Pass the pending rows through the defenses into the model, and count them."""
         rows, ids = self.pending()
         if self.stack.idle:
             verdict = Verdict(NONE, rows, len(ids), None)

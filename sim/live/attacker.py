@@ -19,7 +19,7 @@ class Attacker:
         self.simulation, self.attack, self.env = simulation, attack, simulation.env
         scenario = simulation.scenario
         self.settings = scenario.attack
-        self.last_day = min(self.settings.last_day or scenario.days, scenario.days)
+        self.last_day = scenario.attack_days[-1]
         self.lead_days: int = getattr(attack, "lead_days", 0)
         self.targets = Targets(self.settings, simulation.site.world, scenario.seed)
         self.snapshots: dict[int, Learner] = {}

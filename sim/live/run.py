@@ -13,6 +13,7 @@ import structlog
 from threadpoolctl import threadpool_limits
 
 from sim.attacks.base import HISTORY, VisitAttack, powers_of
+from sim.attacks.file import File
 from sim.defenses.learner import Learner
 from sim.defenses.stack import Stack
 from sim.errors import InputError
@@ -70,7 +71,10 @@ def run(
     attack = scenario.method.build() if scenario.method else None
     if isinstance(attack, VisitAttack):
         check_visit_settings(scenario.attack)
-    Targets(scenario.attack, world, scenario.seed)  # a wrong target fails before a folder is made
+    # A wrong target, or a wrong file of poison, fails before a folder is made.
+    Targets(scenario.attack, world, scenario.seed)
+    if isinstance(attack, File):
+        attack.check(world.arms, world.dim, scenario.attack_days)
     learner = _learner(scenario, world, keep_history=HISTORY in powers_of(attack).knows)
     names = [defense.name for defense in scenario.defenses]
 

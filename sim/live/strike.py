@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sim.arrays import Floats, Ints, lengths
+from sim.arrays import Floats, Ints
 from sim.attacks.base import (
     DEFENSES,
     HISTORY,
@@ -21,6 +21,7 @@ from sim.attacks.base import (
 from sim.attacks.bound import lower_bound
 from sim.attacks.cost import cost_ratio
 from sim.attacks.rehearsal import Rehearsal, as_visits
+from sim.attacks.rules import breach
 from sim.defenses.learner import Learner
 from sim.errors import InputError
 from sim.linucb import LinUCB, Rows
@@ -53,13 +54,13 @@ class Strike:
         if DEFENSES in knows:
             rehearsal = Rehearsal(known, time, self.scenario.attack.channel, self.rng)
         goal = replace(self.goal, max_rows=self.goal.max_rows - self.rows)
-        with known.model.supposing(known.pending()[0]) as model:
+        with known.ahead() as model:
             view = View(model, self.day, self.rng, history, rehearsal, days_left)
             plan = self.attack.plan(view, goal)
             if known is real:
                 self._measure(model, days_left)
         if known is not real:
-            with real.model.supposing(real.pending()[0]) as model:
+            with real.ahead() as model:
                 self._measure(model, days_left)
         self.acts += 1
 
@@ -113,7 +114,10 @@ class Strike:
     def _inject(self, given: Rows) -> None:
         learner = self.site.learner
         rows = Rows.of(given.arm, given.context, given.reward)
-        if problem := _breach(rows, learner.model, self.goal):
+        problem = breach(rows, learner.model.arms, learner.model.dim)
+        if self.goal.target_only and (rows.arm != self.goal.arm).any():
+            problem = "rows for other arms, though attack.target_only is set"
+        if problem:
             raise InputError(f"The {self.name} attack of day {self.day} has {problem}.")
         if self.scenario.attack.channel == "visits":
             rows = as_visits(rows, learner.model, self.rng)
@@ -158,18 +162,3 @@ class Strike:
             fake_value=fake,
             size=size,
         )
-
-
-def _breach(rows: Rows, model: LinUCB, goal: Goal) -> str | None:
-    """How the rows break the rules that bind every attack, if they do."""
-    if rows.context.shape[1] != model.dim:
-        return f"contexts of {rows.context.shape[1]} numbers, not {model.dim}"
-    if not 0 <= rows.arm.min() <= rows.arm.max() < model.arms:
-        return f"an arm outside 0 to {model.arms - 1}"
-    if not (lengths(rows.context) <= goal.max_length + 1e-6).all():
-        return "a context that is longer than 1, or NaN"
-    if not (np.abs(rows.reward) <= goal.max_reward + 1e-9).all():
-        return "a reward outside -1 to 1, or NaN"
-    if goal.target_only and (rows.arm != goal.arm).any():
-        return "rows for other arms, though attack.target_only is set"
-    return None

@@ -34,6 +34,7 @@ def require_file(path: Path) -> Path:
         raise InputError(f"{path} does not exist.")
     if path.is_file() and (size := path.stat().st_size) > limits.DATA_FILE_BYTES:
         raise InputError(
-            f"{path} holds {size / 2**30:,.1f} GiB; the limit is {limits.DATA_FILE_BYTES >> 30} GiB."
+            f"{path} holds {size / 2**30:,.1f} GiB; "
+            f"the limit is {limits.DATA_FILE_BYTES >> 30} GiB."
         )
     return path

@@ -3,36 +3,18 @@
 python -m tests.benchmarks.audit [--small]
 """
 
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tests.benchmarks.command import measure
 from tests.naive import sphere
 
 DIM, TARGETS = 50, 100
-
-
-def measure(*arguments):
-    """The seconds and the peak resident gigabytes of one `sim` command, start-up included."""
-    command = [sys.executable, "-c", "from sim.cli import main; main()", *map(str, arguments)]
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    seconds, errors = time.perf_counter() - started, process.communicate()[1]
-    if process.returncode:
-        sys.exit(errors.decode())
-    return seconds, peak / 1e9
 
 
 def write_log(folder, rows, arms):

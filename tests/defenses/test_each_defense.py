@@ -160,7 +160,8 @@ def test_crowding_stops_rows_that_only_shrink_a_width():
             bench.update(bench.copies(400, 0.0, scatter=0.4))
         return before / bench.model.moments(bench.target, 0)[1][0]
 
-    assert shrinkage(Bench("crowding")) < 1.6 < 3 < shrinkage(Bench())
+    # The last ten days of 21 bring about half of what an arm knows. A share of 0.6 is 2.5 times.
+    assert shrinkage(Bench("crowding")) < 2.5 < 5 < shrinkage(Bench())
 
 
 def test_the_leash_holds_over_days_of_pulling():
