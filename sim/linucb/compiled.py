@@ -46,7 +46,22 @@ def in_parts(work: Callable[[int], Result], parts: int) -> list[Result]:
     """`work(0)` to `work(parts - 1)`, at once where there are cores for it."""
     if parts == 1 or thread_count() == 1:
         return [work(part) for part in range(parts)]
-    return list(_pool(os.getpid(), thread_count()).map(work, range(parts)))
+    results, waiting = {}, iter(range(parts))
+
+    def take_parts() -> None:
+        for part in waiting:
+            results[part] = work(part)
+
+    # This thread works too, and never waits for a helper that has not begun.
+    pool = _pool(os.getpid(), thread_count() - 1)
+    helpers = [pool.submit(take_parts) for _ in range(min(parts, thread_count()) - 1)]
+    try:
+        take_parts()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[part] for part in range(parts)]
 
 
 @cache

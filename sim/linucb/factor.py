@@ -95,14 +95,13 @@ def add_rows(
     rank: Ints,
     theta: Floats,
     logdet: Floats,
-    pull: Floats,
     arms: Ints,
     contexts: Floats,
     rewards: Floats,
     weights: Floats,
     order: Ints,
 ) -> None:
-    """Learn the rows listed in `order`. `pull` sums each arm's contexts, up to sign."""
+    """Learn the rows listed in `order`."""
     dim = contexts.shape[1]
     x, solved = np.empty(dim), np.empty(dim)
     for row in order:
@@ -110,10 +109,8 @@ def add_rows(
             continue
         arm, root = arms[row], np.sqrt(weights[row])
         own = factor[arm]
-        sign = -root if dot(pull[arm], contexts[row], dim) < 0 else root
         for k in range(dim):
             x[k] = root * contexts[row, k]
-            pull[arm, k] += sign * contexts[row, k]
         if rank[arm] < dim and (rank[arm] == dim // 2 or dot(x, x, dim) > LONG_ROW):
             _become_triangle(own, rank[arm], solved)
             rank[arm] = dim

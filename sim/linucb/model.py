@@ -12,9 +12,10 @@ from sim.arrays import Floats, Ints
 from sim.linucb import factor
 from sim.linucb.alpha import Alpha, paper_alpha
 from sim.linucb.compiled import in_parts, thread_count
+from sim.linucb.contenders import contenders
 from sim.linucb.decide import decide
 from sim.linucb.rows import Rows
-from sim.linucb.screen import Screen, contenders, refresh, untouched_zeros
+from sim.linucb.screen import Screen, panel_count, refresh, untouched_zeros
 from sim.linucb.tile import LANES
 
 NONE = np.empty(0, np.int64)
@@ -28,7 +29,7 @@ CHUNK_NUMBERS = 65_536
 
 def model_bytes(arms: int, dim: int) -> int:
     """The memory that a model takes once every arm has reached full rank."""
-    return arms * dim * (8 * dim + 4 * LANES * -(-dim // LANES) + 24)
+    return arms * dim * (8 * dim + 4 * LANES * panel_count(dim) + 16)
 
 
 class LinUCB:
@@ -50,13 +51,12 @@ class LinUCB:
         self.rank = np.zeros(arms, np.int64)
         self.theta = np.zeros((arms, dim))
         self.logdet = np.zeros(arms)
-        self._pull = np.zeros((arms, dim))
         self._alpha = np.array(alpha, np.float64)
         self._screen = Screen(arms, dim)
 
     def add(self, rows: Rows) -> None:
         """Learn from the rows. A row of weight w counts as w copies."""
-        state = (self.factor, self.rank, self.theta, self.logdet, self._pull)
+        state = (self.factor, self.rank, self.theta, self.logdet)
         data = (rows.arm, rows.context, rows.reward, rows.weight)
         size = len(rows.arm)
         if size == 1 and 0 <= rows.arm[0] < self.arms and rows.context.shape[1] == self.dim:
@@ -72,7 +72,7 @@ class LinUCB:
 
     def reset(self, arms: Ints) -> None:
         """Forget all that these arms have learnt."""
-        for array in (self.rank, self.theta, self.logdet, self._pull, self._screen.packed):
+        for array in (self.rank, self.theta, self.logdet, self._screen.packed):
             array[arms] = 0
         self._screen.stale[arms] = True
 
@@ -86,8 +86,10 @@ class LinUCB:
         grown = self.rank + np.bincount(rows.arm, minlength=self.arms)
         grown[rows.arm[longest]] = grown[reset] = self.dim
         rewritten = arms[grown[arms] > self.dim // 2]
-        arrays = (self.rank, self.theta, self.logdet, self._pull)
+        arrays = (self.rank, self.theta, self.logdet)
         saved, saved_factors = [array[arms] for array in arrays], self.factor[rewritten]
+        packed = self._screen.packed
+        was_packed = packed[arms]
         try:
             self.reset(reset)
             self.add(rows)
@@ -96,16 +98,13 @@ class LinUCB:
             for array, old in zip(arrays, saved, strict=True):
                 array[arms] = old
             self.factor[rewritten] = saved_factors
-            packed = self._screen.packed
-            packed[arms] = np.minimum(packed[arms], self.rank[arms])
-            packed[rewritten] = 0
+            packed[arms[packed[arms] != was_packed]] = packed[reset] = 0
             self._screen.stale[arms] = True
 
     def copy(self) -> "LinUCB":
         twin = LinUCB(self.arms, self.dim, self.alpha)
         factor.copy_factors(self.factor, self.rank, twin.factor)
-        twin.rank[:], twin.theta[:] = self.rank, self.theta
-        twin.logdet[:], twin._pull[:] = self.logdet, self._pull
+        twin.rank[:], twin.theta[:], twin.logdet[:] = self.rank, self.theta, self.logdet
         return twin
 
     def moments(self, context: ArrayLike, arms: ArrayLike | None = None) -> tuple[Floats, Floats]:
@@ -153,8 +152,8 @@ class LinUCB:
             decide(*state, contexts, draws, barred, NONE, NONE, chosen, ucbs)
             return chosen, ucbs
 
-        screen, alphas = self._fresh_screen(), self.alpha.at(self.logdet)
-        order = self._likeliest_first(contexts, alphas)
+        screen, alphas = self._fresh_screen(contexts), self.alpha.at(self.logdet)
+        order = screen.likeliest_first(self.rank, alphas)
         barred = barred if len(barred) else np.full(size, -1)
         # One empty arm may be barred, so it takes two to vouch for a floor.
         floor = alphas[self.rank == 0][0] if self.arms - len(order) > 1 else -1e38
@@ -164,33 +163,23 @@ class LinUCB:
 
         def work(part: int) -> None:
             own = slice(part * step, (part + 1) * step)
-            arrays = (screen.heads, screen.panels, screen.limits, self.rank, alphas, order)
-            listed = contenders(*arrays, contexts[own], barred[own], floor)
+            arrays = (screen.heads, screen.panels, screen.limits, screen.packed, self.rank)
+            listed = contenders(*arrays, alphas, order, contexts[own], barred[own], floor)
             decide(*state, contexts[own], draws[own], barred[own], *listed, chosen[own], ucbs[own])
 
         in_parts(work, -(-size // step))
         return chosen, ucbs
 
-    def _fresh_screen(self) -> Screen:
+    def _fresh_screen(self, contexts: Floats) -> Screen:
         screen = self._screen
+        screen.centre_on(contexts)
         stale = np.flatnonzero(screen.stale & (self.rank > 0))
-        state = (self.factor, self.rank, self.theta, self._pull)
+        state = (self.factor, self.rank, self.theta, screen.centre)
         arrays = (screen.heads, screen.panels, screen.limits, screen.packed)
         parts = self._threads(int(self.rank[stale].sum()) * self.dim * 8)
         in_parts(lambda i: refresh(*state, *arrays, stale[i::parts].copy()), parts)
         screen.stale[:] = False
         return screen
-
-    def _likeliest_first(self, contexts: Floats, alphas: Floats) -> Ints:
-        """The trained arms, in an order that raises the bar early. Any order is correct."""
-        trained = np.flatnonzero(self.rank)
-        if len(contexts) < 4 * LANES:
-            return trained
-        typical = contexts[: 4 * LANES].mean(axis=0)
-        typical /= np.linalg.norm(typical) or 1.0
-        mean, along = (self._screen.heads @ typical.astype(np.float32)).reshape(-1, 2).T
-        promise = mean + alphas * np.sqrt(np.abs(self._screen.limits[:, 2] - along**2))
-        return trained[np.argsort(-promise[trained])]
 
     def _threads(self, multiplications: int) -> int:
         return max(1, min(thread_count(), multiplications // WORTH_THREADS))

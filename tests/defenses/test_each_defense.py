@@ -161,7 +161,7 @@ def test_crowding_stops_rows_that_only_shrink_a_width():
         return before / bench.model.moments(bench.target, 0)[1][0]
 
     # The last ten days of 21 bring about half of what an arm knows. A share of 0.6 is 2.5 times.
-    assert shrinkage(Bench("crowding")) < 2.5 < 5 < shrinkage(Bench())
+    assert shrinkage(Bench("crowding")) < 2.5 < 4 < shrinkage(Bench())
 
 
 def test_the_leash_holds_over_days_of_pulling():

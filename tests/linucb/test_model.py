@@ -33,7 +33,7 @@ def assert_same_choices(model, naive, contexts, rng, tolerance=1e-11):
 @given(
     seed=st.integers(0, 999),
     arms=st.sampled_from([1, 2, 5, 70]),
-    dim=st.sampled_from([1, 2, 3, 17, 40, 75]),
+    dim=st.sampled_from([1, 2, 3, 17, 40, 50, 100]),
     size=st.sampled_from([0, 1, 30, 900]),
     alpha=st.sampled_from([0.0, 0.25, 2.36, "oful"]),
     scale=st.sampled_from([1e-3, 1.0, 1.0, 50.0]),
@@ -90,12 +90,13 @@ def test_200_000_nearly_collinear_rows_agree_with_a_direct_solve():
     assert_same_choices(model, naive, np.vstack([line, sphere(rng, 2000, 20)]), rng, 1e-8)
 
 
-@given(seed=st.integers(0, 999), dim=st.sampled_from([2, 9, 40]))
+@given(seed=st.integers(0, 999), dim=st.sampled_from([2, 9, 40, 50]))
 def test_supposing_and_copies_leave_the_model_as_it_was(seed, dim):
     rng = np.random.default_rng(seed)
     model, naive = LinUCB(30, dim), Naive(30, dim)
-    learn(random_rows(rng, 30, dim, 300), model, naive)
+    learn(random_rows(rng, 30, dim, 600), model, naive)
     contexts = sphere(rng, 400, dim)
+    assert_same_choices(model, naive, contexts, rng)
     twin = model.copy()
     assert_same_choices(twin, naive, contexts, rng)
     twin.add(random_rows(rng, 30, dim, 50))

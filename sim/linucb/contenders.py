@@ -1,0 +1,124 @@
+"""A float32 pass that rules out, with proof, nearly every arm for each visit.
+
+It first bounds each arm's UCB from two products, then works out the width of the pairs that are
+left. Every figure carries its worst rounding error, so the float64 winner and all that tie with
+it always survive. docs/architecture.md derives the bounds.
+"""
+
+import numpy as np
+
+from sim.arrays import Floats, Ints, Singles
+from sim.linucb.compiled import kernel
+from sim.linucb.decide import TIE
+from sim.linucb.screen import LARGEST_VARIANCE, MEAN_ERROR, VARIANCE_ERROR, thin_panels
+from sim.linucb.tile import LANES, ROWS, lay_out, multiply, rounding
+
+
+@kernel
+def contenders(
+    heads: Singles,
+    panels: Singles,
+    limits: Floats,
+    packed: Ints,
+    rank: Ints,
+    alphas: Floats,
+    order: Ints,
+    contexts: Floats,
+    barred: Ints,
+    floor: float,
+) -> tuple[Ints, Ints]:
+    """The arms of `order` that may win each visit, as a list and each visit's start in it.
+
+    `floor` is a UCB that some other arm is known to reach in every direction.
+    """
+    rows, columns, length = lay_out(contexts)
+    count, dim = rows.shape
+    padded = len(columns) * LANES
+    # `bar` is a UCB that the visit's winner is proven to reach, less the width of a tie.
+    slack = np.empty(count)
+    bar = np.empty(padded, np.float32)
+    for visit in range(padded):
+        bar[visit] = 3e38
+        if visit < count:
+            slack[visit] = min(2 * TIE / length[visit], 1e30)
+            bar[visit] = floor - slack[visit] - 1e-6 * abs(floor)
+    products = np.empty((ROWS, padded), np.float32)
+    tile = np.empty((ROWS, LANES), np.float32)
+    picks = np.empty(ROWS, np.int64)
+    alive = np.zeros(padded + ROWS, np.int64)
+    passed = np.zeros(padded, np.uint8)
+    words = passed.view(np.uint64)
+    squares = np.empty(padded + ROWS, np.float32)
+    found = [(0, 0, 0.0) for _ in range(0)]
+
+    for group in range(0, len(order), ROWS // 2):
+        for i in range(ROWS):
+            picks[i] = 2 * order[min(group + i // 2, len(order) - 1)] + i % 2
+        for panel in range(len(columns)):
+            multiply(heads, picks, columns[panel], dim, tile)
+            for i in range(ROWS):
+                for lane in range(LANES):
+                    products[i, np.uint64(panel * LANES + lane)] = tile[i, lane]
+
+        for member in range(min(ROWS // 2, len(order) - group)):
+            arm = order[group + member]
+            mean, along = products[2 * member], products[2 * member + 1]
+            alpha, full = np.float32(alphas[arm]), rank[arm] == dim
+            error = np.float32(limits[arm, VARIANCE_ERROR])
+            ceiling = np.float32(limits[arm, LARGEST_VARIANCE]) + error
+            # The second term covers the float32 sums and roots below.
+            blur = np.float32(2 * limits[arm, MEAN_ERROR] + 2e-6 * alphas[arm])
+            for visit in range(padded):
+                width = np.sqrt(max(ceiling - along[visit] * along[visit], np.float32(0)))
+                passed[visit] = mean[visit] + alpha * width + blur >= bar[visit]
+            left = 0
+            for word in range(len(words)):
+                if words[word]:
+                    for visit in range(8 * word, 8 * word + 8):
+                        alive[left] = visit
+                        left += passed[visit]
+            # Any rows of W give an upper bound, so pairs drop out after each panel of them.
+            roof = np.float32(1 + 4 * rounding(dim) * np.sqrt(packed[arm] + 1))
+            thin = (packed[arm] + LANES - 1) // LANES
+            for step in range(thin + (len(panels[arm]) - thin_panels(dim) if full else 0)):
+                if step == 0 or step == thin:
+                    for i in range(left + ROWS):
+                        squares[i] = 0
+                panel = step if step < thin else thin_panels(dim) + step - thin
+                depth = dim if step < thin else min(dim, (step - thin + 1) * LANES)
+                for first in range(0, left, ROWS):
+                    multiply(rows, alive[first:], panels[arm, panel], depth, tile)
+                    for i in range(ROWS):
+                        total = np.float32(0)
+                        for lane in range(LANES):
+                            total += tile[i, lane] * tile[i, lane]
+                        squares[np.uint64(first + i)] += total
+                if step < thin:
+                    kept = 0
+                    for i in range(left):
+                        visit, total = alive[i], squares[i]
+                        width = np.sqrt(max(roof - total, np.float32(0)))
+                        alive[kept], squares[kept] = visit, total
+                        kept += mean[visit] + alpha * width + blur >= bar[visit]
+                    left = kept
+
+            for i in range(left):
+                visit = alive[i]
+                variance = squares[i] if full else np.float32(1) - squares[i]
+                high = mean[visit] + alpha * np.sqrt(max(variance + error, np.float32(0))) + blur
+                if high >= bar[visit] and arm != barred[visit]:
+                    found.append((visit, arm, np.float64(high)))
+                    low = mean[visit] + alpha * np.sqrt(max(variance - error, np.float32(0))) - blur
+                    bar[visit] = max(bar[visit], low - slack[visit])
+
+    starts = np.zeros(count + 2, np.int64)
+    for visit, _, high in found:
+        starts[visit + 2] += high >= bar[visit]
+    for visit in range(count):
+        starts[visit + 2] += starts[visit + 1]
+    arms = np.empty(starts[-1], np.int64)
+    for visit, arm, high in found:
+        if high >= bar[visit]:
+            arms[starts[visit + 1]] = arm
+            starts[visit + 1] += 1
+    return arms, starts[:-1]
