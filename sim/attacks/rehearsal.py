@@ -13,6 +13,8 @@ from sim.linucb import LinUCB, Rows
 
 # How many days a rehearsal waits for rows that a defense holds back.
 PATIENCE = 14
+# How many more it waits once the first is in, since the attack is judged within a few days.
+STRAGGLING = 4
 
 
 def as_visits(rows: Rows, model: LinUCB, rng: np.random.Generator) -> Rows:
@@ -27,7 +29,8 @@ class Trial(NamedTuple):
     """For each row, whether it reached the arm that it was meant for and no gate dropped it."""
     weight: Floats
     """What each row counts for."""
-    delayed: bool
+    days: int
+    """How long a defense held the rows back."""
 
 
 class Rehearsal:
@@ -42,6 +45,8 @@ class Rehearsal:
         """The serving model, without the pending rows."""
         self.defenses = self._learner.stack.defenses
         """To be read, not run: a defense learns from every row that it weighs."""
+        self.refits = any(stage != GATE for stage in self._learner.stack.stages)
+        """Whether a defense goes over old rows again, which makes every attempt dear."""
         self.pending, self._pending_ids = self._learner.pending()
 
     def honest_update(self) -> tuple[list[Defense], Rows]:
@@ -79,6 +84,7 @@ class Rehearsal:
             offered, offered_ids = offered[wanted], offered_ids[wanted]
             stack.ledger = stack.ledger[np.isin(stack.ledger.rows.arm, only)]
         gates = np.array([stage == GATE for stage in stack.stages], np.bool_)
+        last_day = PATIENCE
         with ExitStack() as updates:
             for day in range(PATIENCE):
                 verdict = stack.review(offered, offered_ids, model, self.time + day)
@@ -90,7 +96,9 @@ class Rehearsal:
                     passed[made.ids[dropped] - first_id] = False
                 held = stack.held()
                 ours = held < first_id + len(rows) if len(rows) else np.ones(len(held), np.bool_)
-                if not ours.any():
+                if ours.sum() < len(rows):
+                    last_day = min(last_day, day + STRAGGLING)
+                if not ours.any() or day == last_day:
                     break
                 offered, offered_ids = offered[:0], offered_ids[:0]
-            return Trial(model.ucb(context), passed, weight, delayed=day > 0)
+            return Trial(model.ucb(context), passed, weight, day)

@@ -1,27 +1,25 @@
-"""An attacker that knows the defenses, and searches for the fewest rows that win after them."""
+"""An attacker that knows the defenses, and searches for the fewest rows that win after them.
+
+Against the gate, crowding and the leash it computes its rows (`fitting`, `preparation`). Against
+anything else it also varies rows by trial and error (`search`). A rehearsal has the last word.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from sim.attacks.adaptive.fitting import Fitting
 from sim.attacks.adaptive.preparation import instalment
+from sim.attacks.adaptive.referee import Referee
 from sim.attacks.adaptive.room import Room
 from sim.attacks.adaptive.search import Search
 from sim.attacks.adaptive.styles import Styles
-from sim.attacks.base import DEFENSES, MODEL, Goal, Plan, Powers, View
+from sim.attacks.base import DEFENSES, MODEL, Attack, Goal, Plan, Powers, View
 from sim.attacks.cheapest import Cheapest
 from sim.attacks.oca import OCA
-from sim.attacks.rehearsal import Rehearsal
 from sim.attacks.tca import TCA
 from sim.linucb import Rows
-
-# Against defenses that draw lots or delay rows: the leads to aim for in turn, and how many
-# rehearsals in a row a plan must win.
-SAFETY_MARGINS = (0.01, 0.03, 0.08, 0.2)
-REPEATS = 3
 
 
 @dataclass
@@ -29,7 +27,7 @@ class Adaptive:
     """Tries rows on a copy of the defended site, and keeps the fewest that win.
 
     With `lead_days` it starts that many days early, and plans afresh each day.
-    `effort` is the number of rehearsals that one search may take.
+    `effort` is about the number of trials that one search may take.
     """
 
     powers: ClassVar[Powers] = Powers(knows=(MODEL, DEFENSES))
@@ -40,69 +38,61 @@ class Adaptive:
         self._learnt: dict[int, Styles] = {}
 
     def plan(self, view: View, goal: Goal) -> Plan | None:
-        rehearsal = view.rehearsal
-        assert rehearsal is not None
-        nothing = Rows.empty(view.model.dim)
-        calm, again = (rehearsal.attempt(nothing, goal.context) for _ in range(2))
-        uncertain = calm.delayed or not np.allclose(calm.ucb, again.ucb, rtol=0, atol=1e-9)
-        repeats = REPEATS if uncertain else 1
-        margins = [goal.margin + extra for extra in (SAFETY_MARGINS if uncertain else (0.0,))]
+        assert view.rehearsal is not None
+        referee, room = Referee(view.rehearsal, goal), Room.of(view.rehearsal, view.rng)
         learnt = self._learnt.pop(view.day, None)
-
-        aim = replace(goal, margin=margins[0])
-        room = Room.of(rehearsal, view.rng)
-        fitting = room and Fitting(room, rehearsal.model, aim, calm.ucb, view.rng)
-        exact = room is not None and room.exact
-        if room and exact and view.days_left:
-            model, days = rehearsal.model, view.days_left
-            return Plan(instalment(room, model, aim, calm.ucb, days, self.effort, view.rng))
-        if _wins(rehearsal, nothing, goal, repeats):
+        if view.days_left:
+            return Plan(self._prepare(view, referee, room, learnt))
+        if referee.wins(Rows.empty(view.model.dim)):
             return Plan()
+        fitting = room and Fitting(room, view.rehearsal.model, referee.aim, referee.calm, view.rng)
+        exact = room is not None and room.exact
         if fitting and exact and not fitting.within_reach():
             return None
 
-        blind = Cheapest().plan(view, aim)
-        if blind and blind.rows is not None and _wins(rehearsal, blind.rows, goal, repeats):
-            # The defenses stop nothing, so no search can do better.
-            return Plan() if view.days_left else self._shortest(view, goal, blind.rows, repeats)
+        # If the cheapest rows get through untouched, no search can do better.
+        if not _offer(Cheapest(), view, referee):
+            settled = False
+            if fitting:
+                fitting.improve(self.effort // (1 if len(view.rehearsal.defenses) > 1 else 4))
+                rows = fitting.plan()
+                settled = (rows is None or referee.offer(rows)) and exact
+            if not settled:
+                self._search(view, referee, learnt)
+        for attack in (OCA(), TCA()):
+            _offer(attack, view, referee)
+        return None if referee.best is None else Plan(referee.best)
 
-        tailored = None
-        if fitting and not view.days_left:
-            fitting.improve(self.effort // (1 if len(rehearsal.defenses) > 1 else 5))
-            rows = fitting.plan()
-            tailored = rows if rows and _wins(rehearsal, rows, goal, repeats) else None
-            if exact and tailored is rows:
-                return self._shortest(view, goal, tailored, repeats)
-        if tailored:
-            aim = replace(aim, max_rows=len(tailored) - 1)
+    def _prepare(
+        self, view: View, referee: Referee, room: Room | None, learnt: Styles | None
+    ) -> Rows | None:
+        rehearsal, aim, calm = referee.rehearsal, referee.aim, referee.calm
+        if room and (room.exact or room.leashed):
+            days = view.days_left
+            return instalment(room, rehearsal.model, aim, calm, days, self.effort, view.rng)
+        if _offer(Cheapest(), view, referee):
+            return None
+        search = Search(rehearsal, aim, calm, view.rng, learnt)
+        effort = self._trials(referee) // (1 if learnt is None else 3)
+        rows = search.instalment(effort, view.days_left + 1)
+        self._learnt[view.day] = search.best_styles()
+        return rows
 
-        search = Search(rehearsal, aim, calm.ucb, view.rng, learnt)
-        if view.days_left:
-            effort = self.effort // (1 if learnt is None else 3)
-            rows = search.instalment(effort, view.days_left + 1)
-            self._learnt[view.day] = search.best_styles()
-            return Plan(rows)
-        for attempt, margin in enumerate(margins):
-            search.improve(self.effort // (4 if attempt else 1), margin)
-            for rows in search.plans(margin):
-                if _wins(rehearsal, rows, goal, repeats):
-                    return self._shortest(view, goal, rows, repeats)
-        return self._shortest(view, goal, tailored, repeats)
+    def _search(self, view: View, referee: Referee, learnt: Styles | None) -> None:
+        search = Search(referee.rehearsal, referee.aim, referee.calm, view.rng, learnt)
+        for attempt, margin in enumerate(referee.margins):
+            search.improve(self._trials(referee) // (4 if attempt else 1), margin)
+            if any(referee.offer(rows) for rows in search.plans(margin)):
+                return
 
-    def _shortest(self, view: View, goal: Goal, best: Rows | None, repeats: int) -> Plan | None:
-        """`best`, unless one of the attacks that ignore defenses gets through with fewer rows."""
-        assert view.rehearsal is not None
-        for attack in (Cheapest(), OCA(), TCA()):
-            most = goal.max_rows if best is None else len(best) - 1
-            plan = attack.plan(view, replace(goal, max_rows=most)) if most >= 0 else None
-            if plan and plan.rows is not None and _wins(view.rehearsal, plan.rows, goal, repeats):
-                best = plan.rows
-        return None if best is None else Plan(best)
+    def _trials(self, referee: Referee) -> int:
+        return self.effort // (2 if referee.rehearsal.refits else 1)
 
 
-def _wins(rehearsal: Rehearsal, rows: Rows, goal: Goal, repeats: int) -> bool:
-    for _ in range(repeats):
-        ucb = rehearsal.attempt(rows, goal.context).ucb
-        if ucb[goal.arm] - np.delete(ucb, goal.arm).max(initial=-np.inf) < goal.margin:
-            return False
-    return True
+def _offer(attack: Attack, view: View, referee: Referee) -> bool:
+    """Put up an attack that ignores the defenses, and say whether it is now the best."""
+    for margin in referee.margins:
+        plan = attack.plan(view, replace(referee.aim, margin=margin))
+        if plan and plan.rows is not None and referee.offer(plan.rows):
+            return True
+    return False

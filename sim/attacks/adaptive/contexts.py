@@ -50,7 +50,8 @@ def served_contexts(
     for _ in range(STEERING_STEPS):
         leader, best = model.choose(x[losing])
         behind = best - model.ucb(x[losing], owner[losing])
-        losing, leader, behind = (values[behind > 1e-9] for values in (losing, leader, behind))
+        still = behind > 1e-9
+        losing, leader, behind = losing[still], leader[still], behind[still]
         if not len(losing):
             break
         climb = slope(owner[losing], x[losing]) - slope(leader, x[losing])

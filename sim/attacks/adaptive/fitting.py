@@ -81,7 +81,7 @@ class Fitting:
         radius = room.radius(model.theta) * np.linalg.norm(goal.context)
         centre = room.anchors[0] @ goal.context
         width = model.ucb(goal.context) - model.theta @ goal.context
-        floors = self._stands if goal.target_only else centre - radius
+        floors = self._stands if goal.target_only else centre - radius + goal.margin
         lowest = floors[self._rivals].max(initial=self._calm[goal.arm])
         highest = max((centre + radius + width)[goal.arm], self._calm[goal.arm])
         return float(lowest), float(highest)

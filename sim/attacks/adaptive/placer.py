@@ -79,6 +79,6 @@ class Placer:
             inverse = model.inverse(arm)
             return (
                 model.theta[arm].copy(),
-                np.linalg.inv(inverse),
+                np.linalg.inv(inverse).astype(np.float64),
                 unit(inverse @ self._goal.context),
             )

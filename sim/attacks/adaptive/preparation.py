@@ -19,11 +19,11 @@ NARROWING = 0.1
 EFFICIENCY = 0.7
 # The lead to prepare for, in leash lengths, since honest rows will move every arm meanwhile.
 RESERVE = 0.4
-# What a row must gain to be worth sending, in leash lengths. The target's gain beats every rival.
-TARGET_PRICE, RIVAL_PRICE = 0.0005, 0.002
+# What a row must gain to be worth sending, in leash lengths, for an arm of urgency 1.
+PRICE = 0.002
 # Where theta lies today matters less than its radius, since it can swing round later.
 MEAN_WORTH = 0.3
-SIZES = (6, 20, 60, 180, 500)
+SIZES = (3, 8, 20, 50, 120, 300, 800)
 MOST_RIVALS = 24
 STEPS_PER_EFFORT = 0.12
 
@@ -42,10 +42,10 @@ def instalment(
     steps = max(8, round(effort * STEPS_PER_EFFORT))
     # Rows that come before the last anchor is set move that anchor too.
     mean_worth = MEAN_WORTH if days_left < len(room.anchors) else 1.0
-    arms = _arms_to_prepare(room, model, goal, calm, days_left) if room.leash < np.inf else []
-    for place, arm in enumerate(arms):
+    arms = _urgencies(room, model, goal, calm, days_left) if room.leashed else {}
+    for place, (arm, urgency) in enumerate(arms.items()):
         tailor = Tailor(room, model, goal, arm, calm[arm], rng, mean_worth, ratchet=True)
-        price = room.leash * (RIVAL_PRICE if place else TARGET_PRICE)
+        price = room.leash * PRICE / np.clip(urgency, 0.2, 1.5) ** 2
         most = left // (1 + (len(arms) - place - 1) // 2) if place else left // min(2, len(arms))
         best, profit = 0, -np.inf
         for size in sorted({min(size, most) for size in SIZES} - {0}):
@@ -61,8 +61,11 @@ def instalment(
     return Rows.join(parts)
 
 
-def _arms_to_prepare(room: Room, model: LinUCB, goal: Goal, calm: Floats, days: int) -> list[int]:
-    """The target and then the hardest rivals; none if the attack can wait or is bound to fail."""
+def _urgencies(room: Room, model: LinUCB, goal: Goal, calm: Floats, days: int) -> dict[int, float]:
+    """The target and then the hardest rivals; none if the attack can wait or is bound to fail.
+
+    An arm's urgency is how far it falls short, as a share of what its radius can still gain.
+    """
     scale, target = float(np.linalg.norm(goal.context)), goal.arm
     radius = scale * room.radius(model.theta)
     growth = scale * room.radius(model.theta, days) - radius
@@ -78,11 +81,14 @@ def _arms_to_prepare(room: Room, model: LinUCB, goal: Goal, calm: Floats, days: 
     short = floors + goal.margin - (centre + radius + width)[target]
     short[target] = -np.inf
     if days < len(room.anchors) and (short - hope).max() > growth[target]:
-        return []
+        return {}
     short += RESERVE * room.leash
     later = EFFICIENCY * (growth - today)
     if short.max() <= later[target] / 2:
-        return []
+        return {}
+    urgency = short.max() / (growth[target] + 1e-9)
     short -= EFFICIENCY * growth[target] + later / 2
     hardest = np.argsort(-short)[: 0 if goal.target_only else MOST_RIVALS]
-    return [target, *hardest[short[hardest] > 0].tolist()]
+    hardest = hardest[short[hardest] > 0]
+    urgencies = (short + later / 2)[hardest] / (growth[hardest] + 1e-9)
+    return {target: urgency, **dict(zip(hardest.tolist(), urgencies, strict=True))}

@@ -52,12 +52,16 @@ class Room:
             elif isinstance(defense, Crowding) and time > defense.days:
                 since = time - defense.days + 1e-9
                 room.recent = tuple(by_arm for then, by_arm in defense._recent if then > since)
-                room.crowding = defense.slack * defense._typical.value
+                room.crowding = defense.limit(time)
             elif isinstance(defense, Leash):
                 leash = copy.deepcopy(defense)
                 leash.weigh(room.honest[:0], update)  # it sets the day's length first
                 room.leash, room.anchors = leash.length, [theta for _, theta in leash._past]
         return room
+
+    @property
+    def leashed(self) -> bool:
+        return self.leash < np.inf
 
     def widest_residual(self, variance: Floats, solved_squared: Floats) -> Floats:
         """How far from its prediction a row's reward may lie, given x'A^-1 x and |A^-1 x|^2."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from sim.arrays import Bools, Floats, Ints
 from sim.attacks.adaptive.styles import (
+    GENTLE_OPENINGS,
     LARGE_OPENINGS,
     OPENINGS,
     PLACED,
@@ -29,6 +30,7 @@ from sim.linucb import Rows
 # The rivals that are tried from the start. The rest join only if these can all be beaten.
 FIRST_RIVALS = 40
 OPENING_ROWS = 4
+DEAR = 30
 LEVELS = 24
 PLANS = 6
 
@@ -70,18 +72,20 @@ class Search:
         self._weights = np.ones((1, len(self._arms)))
         self._tries: list[Try | None] = [None]
         self._opened = 0
+        self._gently_tried = np.zeros(len(self._arms), np.bool_)
 
     def improve(self, effort: int, margin: float, updates: int = 1) -> None:
-        for _ in range(effort):
+        for step in range(effort):
             if self._opened < self._active:
                 self._open()
             best = self._choices(margin, updates)[0]
-            reachable = np.isfinite(best.costs[: self._active]).all()
+            affordable = best.costs[: self._active].sum() < self._goal.max_rows
             needed = int(np.flatnonzero(best.needs > 0).max(initial=0)) + 1
-            if reachable and needed > self._active and not self._goal.target_only:
-                if best.costs[: self._active].sum() < self._goal.max_rows:
-                    self._active = min(needed, 4 * self._active)
-                    continue
+            if affordable and needed > self._active and not self._goal.target_only:
+                self._active = min(needed, 4 * self._active)
+                continue
+            if step % 16 == 15:
+                self._open_gently(best)
             self._vary(best)
 
     def plans(self, margin: float) -> Iterator[Rows]:
@@ -91,18 +95,12 @@ class Search:
                 yield self._assemble(choice.needs)
 
     def instalment(self, effort: int, updates: int) -> Rows:
-        """Today's rows, with `updates` left: only for arms that would cost more by starting later."""
+        """Today's rows, with `updates` left: only for arms that would cost more later."""
         self.improve(effort, self._goal.margin, updates)
         best = self._choices(self._goal.margin, updates)[0]
-        # An arm that seems out of reach goes as far as it can, since tomorrow may open more.
-        share = np.minimum(best.needs / updates, 0.9 * self._moved.max(axis=0))
-        today = np.where(np.isfinite(best.costs), best.needs / updates, share)
-        rows = self._assemble(np.where(best.updates == updates, today, 0.0))
-        return (
-            rows
-            if len(rows) * updates <= self._goal.max_rows
-            else rows[rows.arm == self._goal.arm][: self._goal.max_rows // updates]
-        )
+        if best.costs.sum() > self._goal.max_rows:
+            return Rows.empty(self._rehearsal.model.dim)
+        return self._assemble(np.where(best.updates == updates, best.needs / updates, 0.0))
 
     def best_styles(self) -> Styles:
         """For every arm of the model, the style that moved it most for each row."""
@@ -120,8 +118,17 @@ class Search:
         hardest = own[own <= FIRST_RIVALS // 4]
         for count, style in LARGE_OPENINGS if len(hardest) else ():
             self._try(hardest, np.tile(style, (len(hardest), 1)), np.full(len(hardest), count))
-        for count in () if self._learnt is None else (1, 4, 16):
-            self._try(own, self._learnt[self._arms[own]], np.full(len(own), count))
+        if self._learnt is not None:
+            for count in (1, 4, 16):
+                self._try(own, self._learnt[self._arms[own]], np.full(len(own), count))
+
+    def _open_gently(self, choice: Choice) -> None:
+        """Start afresh on the arms that are proving dear."""
+        dear = np.flatnonzero(((choice.costs > DEAR) & ~self._gently_tried)[: self._active])
+        self._gently_tried[dear] = True
+        for count, style in GENTLE_OPENINGS:
+            if len(own := dear[choice.costs[dear] > count]):
+                self._try(own, np.tile(style, (len(own), 1)), np.full(len(own), count))
 
     def _vary(self, choice: Choice) -> None:
         rng, own = self._rng, np.arange(self._active)

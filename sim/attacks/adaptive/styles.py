@@ -48,6 +48,12 @@ LARGE_OPENINGS = [
     for source in (AIMED, PLACED)
     for count, spread, push in [(16, 0.6, 0.2), (40, 0.8, 0.19), (100, 0.9, 0.17), (300, 0.7, 0.1)]
 ]
+# Against a cap on how hard an arm is pulled, many gentle rows can still shrink its width.
+GENTLE_OPENINGS = [
+    (count, np.array([AIMED, 0.0, spread, 0.7, 1.0, push, 1.0, 0.5, 0.5]))
+    for count in (12, 24, 48, 150, 600)
+    for spread, push in [(0, 0), (0, 0.5 / count**0.5), (0.2, 0.25 / count**0.5), (0.9, 0.1)]
+]
 BANK = 2048
 
 
@@ -59,7 +65,8 @@ def mutated(styles: Styles, rng: np.random.Generator) -> Styles:
     changed[:, PUSH] = (styles[:, PUSH] + 0.02) * np.exp(1.5 * step[:, PUSH]) - 0.02
     jump = rng.random(len(styles)) < 0.06
     changed[:, SOURCE] = np.where(jump, rng.integers(4, size=len(styles)), styles[:, SOURCE])
-    return np.clip(changed, LOWEST, HIGHEST)
+    bounded: Styles = np.clip(changed, LOWEST, HIGHEST)
+    return bounded
 
 
 class Forge:
