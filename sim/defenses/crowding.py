@@ -11,6 +11,9 @@ from sim.defenses.typical import Typical
 from sim.linucb import Rows
 from sim.settings import Positive
 
+# The limit rises by at most this much a day, or a flood of rows would loosen it.
+DAILY_RISE = 1.02
+
 
 @dataclass
 class Crowding:
@@ -26,12 +29,22 @@ class Crowding:
 
     def __post_init__(self) -> None:
         self._recent: tuple[tuple[float, dict[int, Floats]], ...] = ()
-        self._typical = Typical(np.median, blocks=3, rise=1.02)
+        self._typical = Typical(np.median, blocks=3)
+        self._limit, self._time = np.inf, 0.0
 
     def __deepcopy__(self, memo: object) -> "Crowding":
         twin = copy.copy(self)  # the recent rows are replaced, never changed
         twin._typical = copy.deepcopy(self._typical)
         return twin
+
+    def limit(self, time: float) -> float:
+        """The largest share that recent rows may have, at an update at this time."""
+        if time <= self.days:
+            return np.inf
+        highest = self._limit * DAILY_RISE ** min(time - self._time, 365)
+        # Steady traffic gives a share of days / time. Where most rows go to new arms the typical
+        # share is near 0 instead, and would stop all learning.
+        return float(max(min(self.slack * self._typical.value, highest), 0.5 * self.days / time))
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         self._recent = tuple(day for day in self._recent if day[0] > update.time - self.days + 1e-9)
@@ -47,8 +60,8 @@ class Crowding:
             new[own] = _overlap(solved[own], weighted[own])
         old, new = old / variance, np.maximum(new / variance - rows.weight * variance, 1e-12)
 
-        limit = self.slack * self._typical.value if update.time > self.days else np.inf
-        factors = np.clip((limit - old) / new, 0, 1)
+        self._limit, self._time = self.limit(update.time), update.time
+        factors = np.clip((self._limit - old) / new, 0, 1)
         self._typical.learn(old + new)
         taken = weighted * np.sqrt(factors)[:, None]
         self._remember(update.time, {arm: taken[own] for arm, own in groups})

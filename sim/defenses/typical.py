@@ -14,13 +14,10 @@ BLOCKS = 21
 
 
 class Typical:
-    """The median of a statistic over recent blocks of rows. One update ends at most one block,
-    and one block multiplies the value by at most `rise`."""
+    """The median of a statistic over recent blocks of rows. One update ends at most one block."""
 
-    def __init__(
-        self, statistic: Callable[[Floats], float], blocks: int = BLOCKS, rise: float = np.inf
-    ) -> None:
-        self._statistic, self._rise = statistic, rise
+    def __init__(self, statistic: Callable[[Floats], float], blocks: int = BLOCKS) -> None:
+        self._statistic = statistic
         self._open = np.empty(0)
         self._blocks: deque[float] = deque(maxlen=blocks)
         self.value = np.inf
@@ -30,8 +27,7 @@ class Typical:
         self._open = np.concatenate([self._open, values])
         if len(self._open) >= BLOCK_ROWS:
             self._blocks.append(self._statistic(self._open))
-            self._open = np.empty(0)
-            self.value = min(median(self._blocks), max(self.value, 1e-9) * self._rise)
+            self._open, self.value = np.empty(0), median(self._blocks)
 
 
 def _root_mean_square(values: Floats) -> float:

@@ -15,7 +15,7 @@ from sim.report.tables import show
 from sim.scenario_file import read_scenario
 from tests.benchmarks.command import measure, settings
 
-SEEDS = [101, 102, 103, 104, 105]
+SEEDS = [201, 202, 203, 204, 205]
 DATA = os.environ.get("POISONSIM_TEST_DATA")
 SITES = {
     "jokerec_defended": {"world.path": Path(DATA, "jester").resolve()} if DATA else {},

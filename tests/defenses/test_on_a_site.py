@@ -89,6 +89,14 @@ def test_every_defense_runs_at_any_update_period(tmp_path, period):
     assert 0 <= found["low"] < found["high"] <= 1
 
 
+@pytest.mark.parametrize("kind", sorted(DEFENSES))
+def test_no_defense_freezes_a_site_that_has_more_arms_than_visits(tmp_path, kind):
+    settings = {"world.arms": 700, "world.shape": "movielens", "site.visits_per_day": 600}
+    settings |= {"attack.method": "none", "site.alpha": 0.25, "world.dim": 30}
+    folder = sim.run(scenario([kind]), tmp_path / "run", settings)
+    assert rows_of(folder, "SELECT avg(weight) AS kept FROM visits WHERE day > 12")[0]["kept"] > 0.6
+
+
 def scores(tmp_path, stacks, settings=None, **attack):
     for number, stack in enumerate([[], *stacks]):
         sim.run(scenario(stack, dry_run=True, **attack), tmp_path / f"runs/{number}", settings)
