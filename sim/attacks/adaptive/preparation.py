@@ -39,7 +39,7 @@ def instalment(
 ) -> Rows:
     """Today's rows."""
     parts, left = [Rows.empty(model.dim)], goal.max_rows // (days_left + 1)
-    steps = max(8, round(effort * STEPS_PER_EFFORT))
+    steps = max(8, round(effort * STEPS_PER_EFFORT / max(1, model.dim // 40)))
     # Rows that come before the last anchor is set move that anchor too.
     mean_worth = MEAN_WORTH if days_left < len(room.anchors) else 1.0
     arms = _urgencies(room, model, goal, calm, days_left) if room.leashed else {}
