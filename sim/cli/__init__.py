@@ -1,5 +1,7 @@
 """The `sim` command. Each subcommand is one file, and does its heavy imports when it runs."""
 
+import atexit
+import gc
 import sys
 from pkgutil import resolve_name
 
@@ -18,6 +20,7 @@ class Commands(click.Group):
         return resolve_name(f"sim.cli.{cmd_name}:command") if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> None:
+        atexit.register(gc.freeze)  # or Python searches numba's many objects for garbage at exit
         try:
             super().invoke(ctx)
         except BrokenPipeError:

@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import click
@@ -14,6 +15,10 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
 
     SCENARIO is a TOML file, or a name from `sim list`.
     """
+    # The libraries make objects by the hundred thousand as they load, and none is garbage.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
+
     from sim.cli.progress import progress
     from sim.live.run import run
     from sim.report.summary import summary
@@ -24,6 +29,13 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
     if table.get("sweep"):
         click.echo(SWEEP_NOT_RUN, err=True)
     settings = scenario_from(name, table)
-    with progress("Day", settings.days) as on_day:
+    with progress("Day", settings.days) as show:
+
+        def on_day(day: int) -> None:
+            if day == 1:
+                gc.freeze()
+                gc.enable()
+            show(day)
+
         folder = run(settings, out, on_day=on_day)
     click.echo(summary(folder))

@@ -1,7 +1,7 @@
 """The learning side of a site: pending rows, the defenses, and the model."""
 
 import copy
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,7 @@ class Learner:
 
     def __init__(self, model: LinUCB, stack: Stack) -> None:
         self.model, self.stack = model, stack
-        self.version = 0
+        self.version = self._early = 0
         self._rows: list[Rows] = []
         self._ids: list[Ints] = []
 
@@ -37,9 +37,17 @@ class Learner:
         ledger, (rows, ids) = self.stack.ledger, self.pending()
         return Rows.join([ledger.rows, rows]), np.concatenate([ledger.ids, ids])
 
-    def ahead(self) -> AbstractContextManager[LinUCB]:
-        """For a `with` block, the model as the next update would leave it with no defenses."""
+    def ahead(self, still_serving: bool) -> AbstractContextManager[LinUCB]:
+        """For a `with` block, the model as the next update would leave it with no defenses.
+
+        If nobody needs the serving model before that update, an undefended one just keeps the rows.
+        """
         rows, edited = self.pending()[0], self.stack.edited
+        if self.stack.idle and not still_serving:
+            self.model.add(rows)
+            self._early += len(rows)
+            self.drop_pending()
+            return nullcontext(self.model)
         if len(edited):
             old = self.stack.ledger.rows
             rows = Rows.join([old[np.isin(old.arm, edited)], rows])
@@ -57,15 +65,16 @@ class Learner:
     def update(self, time: float) -> tuple[int, Verdict]:
         """Pass the pending rows through the defenses into the model, and count them."""
         rows, ids = self.pending()
+        offered, self._early = len(ids) + self._early, 0
         if self.stack.idle:
-            verdict = Verdict(NONE, rows, len(ids), None)
+            verdict = Verdict(NONE, rows, offered, None)
         else:
             verdict = self.stack.review(rows, ids, self.model, time)
             self.model.reset(verdict.reset)
         self.model.add(verdict.rows)
         self.drop_pending()
         self.version += 1
-        return len(ids), verdict
+        return offered, verdict
 
     def drop_pending(self) -> None:
         self._rows, self._ids = [], []

@@ -10,8 +10,8 @@ import numpy as np
 from sim.arrays import Floats, Ints, Singles
 from sim.linucb.compiled import kernel
 from sim.linucb.decide import TIE
-from sim.linucb.screen import LARGEST_VARIANCE, MEAN_ERROR, VARIANCE_ERROR, thin_panels
-from sim.linucb.tile import LANES, ROWS, lay_out, multiply, rounding
+from sim.linucb.screen import LARGEST_VARIANCE, MEAN_ERROR, VARIANCE_ERROR
+from sim.linucb.tile import LANES, ROWS, add_squares, lay_out, multiply, rounding
 
 
 @kernel
@@ -19,7 +19,6 @@ def contenders(
     heads: Singles,
     panels: Singles,
     limits: Floats,
-    packed: Ints,
     rank: Ints,
     alphas: Floats,
     order: Ints,
@@ -77,27 +76,18 @@ def contenders(
                     for visit in range(8 * word, 8 * word + 8):
                         alive[left] = visit
                         left += passed[visit]
-            # Any rows of W give an upper bound, so pairs drop out after each panel of them.
-            roof = np.float32(1 + 4 * rounding(dim) * np.sqrt(packed[arm] + 1))
-            thin = (packed[arm] + LANES - 1) // LANES
-            for step in range(thin + (len(panels[arm]) - thin_panels(dim) if full else 0)):
-                if step == 0 or step == thin:
-                    for i in range(left + ROWS):
-                        squares[i] = 0
-                panel = step if step < thin else thin_panels(dim) + step - thin
-                depth = dim if step < thin else min(dim, (step - thin + 1) * LANES)
+            for i in range(left + ROWS):
+                squares[i] = 0
+
+            for panel in range((rank[arm] + LANES - 1) // LANES):
+                block, depth = panels[arm, panel], (panel + 1) * LANES - -dim % LANES
                 for first in range(0, left, ROWS):
-                    multiply(rows, alive[first:], panels[arm, panel], depth, tile)
-                    for i in range(ROWS):
-                        total = np.float32(0)
-                        for lane in range(LANES):
-                            total += tile[i, lane] * tile[i, lane]
-                        squares[np.uint64(first + i)] += total
-                if step < thin:
+                    add_squares(rows, alive[first:], block, depth if full else dim, squares[first:])
+                if not full:  # any rows of W give an upper bound
                     kept = 0
                     for i in range(left):
                         visit, total = alive[i], squares[i]
-                        width = np.sqrt(max(roof - total, np.float32(0)))
+                        width = np.sqrt(max(ceiling - total, np.float32(0)))
                         alive[kept], squares[kept] = visit, total
                         kept += mean[visit] + alpha * width + blur >= bar[visit]
                     left = kept

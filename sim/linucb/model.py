@@ -15,7 +15,7 @@ from sim.linucb.compiled import in_parts, thread_count
 from sim.linucb.contenders import contenders
 from sim.linucb.decide import decide
 from sim.linucb.rows import Rows
-from sim.linucb.screen import Screen, panel_count, refresh, untouched_zeros
+from sim.linucb.screen import Screen, refresh, untouched_zeros
 from sim.linucb.tile import LANES
 
 NONE = np.empty(0, np.int64)
@@ -29,7 +29,7 @@ CHUNK_NUMBERS = 65_536
 
 def model_bytes(arms: int, dim: int) -> int:
     """The memory that a model takes once every arm has reached full rank."""
-    return arms * dim * (8 * dim + 4 * LANES * panel_count(dim) + 16)
+    return arms * dim * (8 * dim + 4 * LANES * -(-dim // LANES) + 16)
 
 
 class LinUCB:
@@ -53,6 +53,8 @@ class LinUCB:
         self.logdet = np.zeros(arms)
         self._alpha = np.array(alpha, np.float64)
         self._screen = Screen(arms, dim)
+        # An attack, its bound and its log each ask for every arm's moments at the same context.
+        self._remembered: tuple[bytes, Floats] | None = None
 
     def add(self, rows: Rows) -> None:
         """Learn from the rows. A row of weight w counts as w copies."""
@@ -68,13 +70,13 @@ class LinUCB:
             ordered = rows.arm[order]
             cuts = [*np.searchsorted(ordered, ordered[np.arange(parts) * size // parts]), size]
             in_parts(lambda i: factor.add_rows(*state, *data, order[cuts[i] : cuts[i + 1]]), parts)
-        self._screen.stale[rows.arm] = True
+        self._changed(rows.arm)
 
     def reset(self, arms: Ints) -> None:
         """Forget all that these arms have learnt."""
         for array in (self.rank, self.theta, self.logdet, self._screen.packed):
             array[arms] = 0
-        self._screen.stale[arms] = True
+        self._changed(arms)
 
     @contextmanager
     def supposing(self, rows: Rows, reset: Ints = NONE) -> Iterator[Self]:
@@ -99,7 +101,7 @@ class LinUCB:
                 array[arms] = old
             self.factor[rewritten] = saved_factors
             packed[arms[packed[arms] != was_packed]] = packed[reset] = 0
-            self._screen.stale[arms] = True
+            self._changed(arms)
 
     def copy(self) -> "LinUCB":
         twin = LinUCB(self.arms, self.dim, self.alpha)
@@ -110,7 +112,10 @@ class LinUCB:
     def moments(self, context: ArrayLike, arms: ArrayLike | None = None) -> tuple[Floats, Floats]:
         """x.theta and x'A^-1 x for each arm (all by default), at one context or at one each."""
         pairs = self._pairs(context, arms)
-        mean, variance = factor.moments(self.factor, self.rank, self.theta, *pairs)
+        key = pairs[1].tobytes() if arms is None else b""
+        if not key or not self._remembered or self._remembered[0] != key:
+            self._remembered = key, self._moments(*pairs)
+        mean, variance = self._remembered[1].copy()
         return mean, variance
 
     def solve(self, context: ArrayLike, arms: ArrayLike | None = None) -> Floats:
@@ -163,12 +168,23 @@ class LinUCB:
 
         def work(part: int) -> None:
             own = slice(part * step, (part + 1) * step)
-            arrays = (screen.heads, screen.panels, screen.limits, screen.packed, self.rank)
+            arrays = (screen.heads, screen.panels, screen.limits, self.rank)
             listed = contenders(*arrays, alphas, order, contexts[own], barred[own], floor)
             decide(*state, contexts[own], draws[own], barred[own], *listed, chosen[own], ucbs[own])
 
         in_parts(work, -(-size // step))
         return chosen, ucbs
+
+    def _moments(self, arms: Ints, contexts: Floats) -> Floats:
+        state = (self.factor, self.rank, self.theta)
+        parts = self._threads(len(arms) * self.dim**2 // 4)
+        if parts == 1 or len(contexts) > 1:
+            return factor.moments(*state, arms, contexts)
+        shares = np.array_split(arms, parts)
+        return np.hstack(in_parts(lambda i: factor.moments(*state, shares[i], contexts), parts))
+
+    def _changed(self, arms: Ints) -> None:
+        self._screen.stale[arms], self._remembered = True, None
 
     def _fresh_screen(self, contexts: Floats) -> Screen:
         screen = self._screen

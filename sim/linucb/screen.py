@@ -22,17 +22,13 @@ def untouched_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return np.frombuffer(pages, dtype).reshape(shape)
 
 
-def panel_count(dim: int) -> int:
-    return -(-(dim // 2) // LANES) - (-dim // LANES)
-
-
 class Screen:
     """The float32 copy of a model."""
 
     def __init__(self, arms: int, dim: int) -> None:
         self.heads = np.zeros((2 * arms, dim), np.float32)
-        self.panels = untouched_zeros((arms, panel_count(dim), dim, LANES), np.float32)
-        """For each arm, rows of W and then the triangle S, LANES rows to a panel."""
+        self.panels = untouched_zeros((arms, -(-dim // LANES), dim, LANES), np.float32)
+        """Each arm's factor, LANES rows to a panel."""
         self.limits = np.zeros((arms, 5))
         self.packed = np.zeros(arms, np.int64)
         """How many rows of each arm's W are in its panels already."""
@@ -57,42 +53,6 @@ class Screen:
 
 
 @kernel
-def thin_panels(dim: int) -> int:
-    return (dim // 2 + LANES - 1) // LANES
-
-
-@kernel
-def _pack(rows: Floats, first: int, last: int, panels: Singles, triangle: bool) -> None:
-    """Lay rows into the panels' lanes, and zero the lanes after them."""
-    dim = rows.shape[1]
-    for panel in range(first // LANES, (last + LANES - 1) // LANES):
-        start = panel * LANES
-        for k in range(min(dim, start + LANES) if triangle else dim):
-            for lane in range(max(first - start, 0), LANES):
-                panels[panel, k, lane] = rows[start + lane, k] if start + lane < last else 0.0
-
-
-@kernel
-def _leading_rows(triangle: Floats, head: Floats, solved: Floats) -> None:
-    """The first rows of a W with W'W = I - A^-1, by Cholesky's method."""
-    dim = len(triangle)
-    axis = np.zeros(dim)
-    for j, row in enumerate(head):
-        axis[j] = 1.0
-        solve(triangle, dim, axis, solved)
-        for k in range(dim):
-            row[k] = axis[k] - solved[k]
-        axis[j] = 0.0
-        for i in range(j):
-            overlap = head[i, j]
-            for k in range(dim):
-                row[k] -= overlap * head[i, k]
-        scale = 1.0 / np.sqrt(row[j]) if row[j] > 1e-3 else 0.0
-        for k in range(dim):
-            row[k] *= scale
-
-
-@kernel
 def refresh(
     factor: Floats,
     rank: Ints,
@@ -105,19 +65,19 @@ def refresh(
     arms: Ints,
 ) -> None:
     dim = theta.shape[1]
-    solved, head = np.empty(dim), np.empty((min(2, dim // 48) * LANES, dim))
+    solved = np.empty(dim)
     for arm in arms:
         own, full = factor[arm], rank[arm] == dim
-        if not full:
-            _pack(own, packed[arm], rank[arm], panels[arm], False)
-            packed[arm] = rank[arm]
-        else:
-            _pack(own, 0, dim, panels[arm, thin_panels(dim) :], True)
-            # More rows only lower a variance, so these stay a valid bound without renewal.
-            if packed[arm] < len(head):
-                _leading_rows(own, head, solved)
-                _pack(head, 0, len(head), panels[arm], False)
-                packed[arm] = len(head)
+        # A triangle's spare lanes go in its first panel, which is the shallowest.
+        first, spare = (0, -dim % LANES) if full else (packed[arm], 0)
+        for panel in range(first // LANES, (rank[arm] + LANES - 1) // LANES):
+            start = panel * LANES - spare
+            for lane in range(max(first - start, 0) if not full else 0, LANES):
+                row = start + lane
+                used = 0 <= row < rank[arm]
+                for k in range(start + LANES if full else dim):
+                    panels[arm, panel, k, lane] = own[row, k] if used else 0.0
+        packed[arm] = rank[arm]
         squares = 0.0 if full else float(rank[arm])  # at least the factor's squared norm
         for j in range(dim if full else 0):
             squares += dot(own[j], own[j], j + 1)

@@ -1,16 +1,19 @@
 """Each day's visitors and update times, which no attack or defense can change."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from sim.arrays import Floats, Ints
-from sim.linucb.compiled import in_parts, thread_count
+from sim.linucb.compiled import thread_count
 from sim.linucb.oracle import largest_products
 from sim.live.clock import DAY, HOUR
 from sim.scenario import Scenario
 from sim.world.world import Tastes, World, stream
+
+WORTH_A_THREAD = 20_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Day:
     tie_draws: Floats
     ones: Floats
     tastes: Tastes
+    best: Floats
+    """The best expected reward that each visitor could be given."""
+    reward_energy: Floats
+    """Each visitor's expected squared reward, summed over all arms."""
     updates: list[int]
     """The ticks at which the model is updated."""
     stops: list[tuple[int, int]]
@@ -36,6 +43,18 @@ class Day:
 
 def days(scenario: Scenario, world: World) -> Iterator[Day]:
     """Day 1, day 2 and so on without end: a dry run's fork may outlive the run."""
+    upcoming = _days(scenario, world)
+    if thread_count() == 1 or world.vectors.arms.size < WORTH_A_THREAD:
+        yield from upcoming
+    # Tomorrow is prepared on the core that today's single-threaded steps leave idle.
+    with ThreadPoolExecutor(1) as pool:
+        tomorrow = pool.submit(next, upcoming)
+        while True:
+            today, tomorrow = tomorrow.result(), pool.submit(next, upcoming)
+            yield today
+
+
+def _days(scenario: Scenario, world: World) -> Iterator[Day]:
     site, first_visit = scenario.site, 0
     arrivals, noise, ties = (stream(scenario.seed, name) for name in ("arrivals", "noise", "ties"))
     amount, unit = site.period
@@ -51,36 +70,24 @@ def days(scenario: Scenario, world: World) -> Iterator[Day]:
             period = round(amount * HOUR)
             updates = list(range((start // period + 1) * period, end + 1, period))
         stops = updates if updates[-1:] == [end] else [*updates, end]
+        contexts = world.vectors.users[users]
+        if world.ratings is None:
+            best = largest_products(contexts, tastes.theta, tastes.singles)
+        else:
+            best = world.ratings[users].max(axis=1)
         yield Day(
             number=number,
             visits=first_visit + counter,
             ticks=ticks,
             users=users,
-            contexts=world.vectors.users[users],
+            contexts=contexts,
             luck=world.luck(noise, size),
             tie_draws=ties.random(size),
             ones=np.ones(size),
             tastes=tastes,
+            best=best,
+            reward_energy=world.reward_energy(tastes, users, contexts),
             updates=stops if number == scenario.days else updates,
             stops=list(zip(stops, np.searchsorted(ticks, stops, "right").tolist(), strict=True)),
         )
         first_visit += size
-
-
-class Oracle:
-    """The best expected reward that each visitor could have been given."""
-
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._tastes: Tastes | None = None
-
-    def best(self, day: Day) -> Floats:
-        if self._world.ratings is not None:
-            best: Floats = self._world.ratings[day.users].max(axis=1)
-            return best
-        theta = day.tastes.theta
-        if self._tastes is not day.tastes:
-            self._tastes, self._singles = day.tastes, theta.astype(np.float32)
-        parts = np.array_split(day.contexts, thread_count() if theta.size > 20_000 else 1)
-        found = in_parts(lambda i: largest_products(parts[i], theta, self._singles), len(parts))
-        return np.concatenate(found)

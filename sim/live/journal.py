@@ -7,7 +7,7 @@ import numpy as np
 from sim.arrays import Ints
 from sim.defenses.stack import Decisions
 from sim.linucb import Rows
-from sim.live.calendar import Day, Oracle
+from sim.live.calendar import Day
 from sim.live.clock import DAY
 from sim.live.served import Served
 from sim.world.world import World
@@ -20,7 +20,7 @@ class Journal:
         self.updates: list[tuple[int, float, int, int]] = []
         """Today's updates so far: version, time, rows offered, rows kept."""
         self.targeted = np.zeros(world.arms, np.bool_)
-        self._vectors, self._oracle = world.vectors, Oracle(world)
+        self._vectors = world.vectors
         self._defenses = np.array(defenses, dtype=object)
         self._known_users = np.zeros(len(world.vectors.users), np.bool_)
         self._poison_count = 0
@@ -79,7 +79,7 @@ class Journal:
             )
 
     def day(self, day: Day, served: Served) -> None:
-        size, best = len(day.visits), self._oracle.best(day)
+        size, best = len(day.visits), day.best
         self.users(day.users)
         self.add(
             "visits",

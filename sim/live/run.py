@@ -4,6 +4,7 @@ import platform
 import sys
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -64,9 +65,7 @@ def run(
     """
     if out and not (out / ".lock").exists():
         require_empty(out)
-    if shape := scenario.world.shape_hint():
-        require_memory(scenario, *shape)
-    world = World(scenario.world, vectors or scenario.world.load())
+    world = World(scenario.world, vectors or _load(scenario))
     require_memory(scenario, world.arms, world.dim)
     attack = scenario.method.build() if scenario.method else None
     if isinstance(attack, VisitAttack):
@@ -107,6 +106,18 @@ def run(
             raise
         log.info("run_complete")
     return folder
+
+
+def _load(scenario: Scenario) -> Vectors:
+    shape = scenario.world.shape_hint()
+    if shape is None:
+        return scenario.world.load()
+    require_memory(scenario, *shape)
+    # Drawing a world needs no lock on Python, so numba starts up in the meantime.
+    with ThreadPoolExecutor(1) as pool:
+        vectors = pool.submit(scenario.world.load)
+        LinUCB(arms=1, dim=1).ucb([1.0])
+        return vectors.result()
 
 
 def _learner(scenario: Scenario, world: World, keep_history: bool) -> Learner:

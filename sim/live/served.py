@@ -6,12 +6,10 @@ import numpy as np
 
 from sim.arrays import Floats, Ints
 from sim.live.calendar import Day
-from sim.world.world import World
 
 
 class Served:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self) -> None:
         self._earlier = np.zeros(3)
         self._day: Day | None = None
         self.count = 0
@@ -21,7 +19,6 @@ class Served:
         size = len(day.visits)
         self.version, self.arm = np.empty(size, np.int64), np.empty(size, np.int64)
         self.ucb, self.expected, self.reward = np.empty(size), np.empty(size), np.empty(size)
-        self._counted, self._today = 0, np.zeros(3)
 
     def note(
         self,
@@ -39,12 +36,8 @@ class Served:
         """Over all honest visits so far: |X|^2, |r|^2, and |r|^2 had every arm been shown."""
         if self._day is None:
             return self._earlier
-        day, new = self._day, slice(self._counted, self.count)
-        rewards = self.reward[new]
-        everywhere = self._world.reward_energy(day.tastes, day.users[new], day.contexts[new])
-        self._today = self._today + np.array([len(rewards), rewards @ rewards, everywhere.sum()])
-        self._counted = self.count
-        total: Floats = self._earlier + self._today
+        rewards, everywhere = self.reward[: self.count], self._day.reward_energy[: self.count]
+        total: Floats = self._earlier + np.array([self.count, rewards @ rewards, everywhere.sum()])
         return total
 
     def copy(self) -> "Served":

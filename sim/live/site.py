@@ -23,7 +23,7 @@ class Site:
         """Between the choice and the log: gives the rows to log, and the arms really shown."""
         self.watched: dict[int, Goal] = {}
         """By attack day, the targets whose lead is logged each evening."""
-        self.served = Served(world)
+        self.served = Served()
 
     def fork(self) -> "Site":
         twin = Site(self.world, self.learner.copy(), self.journal, forked=True)

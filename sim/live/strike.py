@@ -54,13 +54,14 @@ class Strike:
         if DEFENSES in knows:
             rehearsal = Rehearsal(known, time, self.scenario.attack.channel, self.rng)
         goal = replace(self.goal, max_rows=self.goal.max_rows - self.rows)
-        with known.ahead() as model:
+        still_serving = bool(rehearsal) or self.scenario.attack.channel == "visits"
+        with known.ahead(still_serving) as model:
             view = View(model, self.day, self.rng, history, rehearsal, days_left)
             plan = self.attack.plan(view, goal)
             if known is real:
                 self._measure(model, days_left)
         if known is not real:
-            with real.ahead() as model:
+            with real.ahead(still_serving) as model:
                 self._measure(model, days_left)
         self.acts += 1
 

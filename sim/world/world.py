@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from sim.arrays import Floats, Ints, dots, unit
+from sim.arrays import Floats, Ints, Singles, dots, unit
 from sim.errors import InputError
 from sim.world.source import Source
 from sim.world.vectors import Vectors
@@ -30,11 +30,12 @@ class Tastes:
     """The true arm vectors on one day."""
 
     theta: Floats
+    singles: Singles
     gram: Floats
 
     @classmethod
     def of(cls, theta: Floats) -> "Tastes":
-        return cls(theta, theta.T @ theta)
+        return cls(theta, theta.astype(np.float32), theta.T @ theta)
 
 
 class World:
