@@ -1,4 +1,5 @@
 import gc
+import os
 from pathlib import Path
 
 import click
@@ -18,6 +19,8 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
     # The libraries make objects by the hundred thousand as they load, and none is garbage.
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
+    # A run gives BLAS one thread, and the others would spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from sim.cli.progress import progress
     from sim.live.run import run

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import intrinsic
 
 from sim.cache import cache_folder
 
@@ -34,6 +35,21 @@ def _stamp(*folders: Path) -> str:
     sources = [file.read_bytes() for folder in folders for file in sorted(folder.glob("*.py"))]
     compiled = [source for source in sources if b"@kernel" in source or b"@intrinsic" in source]
     return hashlib.sha256(b"".join(compiled)).hexdigest()[:16]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def borrowed(_typing: Any, array: Any) -> Any:
+    """A kernel's array argument without its reference count, which the caller holds anyway.
+
+    Every slice would otherwise change that count atomically, and threads would queue for it.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        view = context.make_array(array)(context, builder, values[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), generate
 
 
 def thread_count() -> int:

@@ -8,7 +8,7 @@ it always survive. docs/architecture.md derives the bounds.
 import numpy as np
 
 from sim.arrays import Floats, Ints, Singles
-from sim.linucb.compiled import kernel
+from sim.linucb.compiled import borrowed, kernel
 from sim.linucb.decide import TIE
 from sim.linucb.screen import LARGEST_VARIANCE, MEAN_ERROR, VARIANCE_ERROR
 from sim.linucb.tile import LANES, ROWS, add_squares, lay_out, multiply, rounding
@@ -30,6 +30,7 @@ def contenders(
 
     `floor` is a UCB that some other arm is known to reach in every direction.
     """
+    heads, panels = borrowed(heads), borrowed(panels)
     rows, columns, length = lay_out(contexts)
     count, dim = rows.shape
     padded = len(columns) * LANES

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim.arrays import Floats, Ints
-from sim.linucb.compiled import kernel
+from sim.linucb.compiled import borrowed, kernel
 from sim.linucb.factor import dot, variance
 
 TIE = 1e-9
@@ -28,6 +28,7 @@ def decide(
 
     With no `starts`, every arm is listed. Ties go by the visit's draw from [0, 1).
     """
+    factor, theta, contexts = borrowed(factor), borrowed(theta), borrowed(contexts)
     arms, dim = theta.shape
     empty, trained = np.empty(arms, np.int64), np.empty(arms, np.int64)
     empties = 0
@@ -35,21 +36,25 @@ def decide(
         empty[empties], trained[arm - empties] = arm, arm
         empties += rank[arm] == 0
     score, tied = np.empty(arms), np.empty(arms, np.int64)
-    for visit, x in enumerate(contexts):
-        own = (
-            listed[starts[visit] : starts[visit + 1]] if len(starts) else trained[: arms - empties]
-        )
+    own = listed if len(starts) else trained
+    for visit in range(len(contexts)):
+        x = contexts[visit]
+        first, last = (starts[visit], starts[visit + 1]) if len(starts) else (0, arms - empties)
         skip = barred[visit] if len(barred) else -1
         blanks = empties - (skip >= 0 and rank[skip] == 0)
-        blank = (alpha[0] + alpha[1] * np.sqrt(alpha[2])) * np.sqrt(dot(x, x, dim))
+        blank = (alpha[0] + alpha[1] * np.sqrt(alpha[2])) * np.sqrt(
+            dot(x, x, dim) if blanks else 0.0
+        )
         best = blank if blanks else -np.inf
-        for arm in own:
+        for entry in range(first, last):
+            arm = own[entry]
             width = np.sqrt(variance(factor[arm], rank[arm], x))
             bonus = (alpha[0] + alpha[1] * np.sqrt(logdet[arm] + alpha[2])) * width
             score[arm] = dot(theta[arm], x, dim) + bonus if arm != skip else -np.inf
             best = max(best, score[arm])
         ties = 0
-        for arm in own:
+        for entry in range(first, last):
+            arm = own[entry]
             if arm != skip and score[arm] >= best - TIE:
                 place = ties  # in order of arm, since the list's own order depends on the batch
                 while place and tied[place - 1] > arm:

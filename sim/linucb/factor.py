@@ -11,7 +11,7 @@ An arm's `factor` is a d x d array, and its `rank` says what it holds:
 import numpy as np
 
 from sim.arrays import Floats, Ints
-from sim.linucb.compiled import kernel
+from sim.linucb.compiled import borrowed, kernel
 
 # Past this squared length, |x|^2 - |Wx|^2 would lose digits that the triangle keeps.
 LONG_ROW = 1e3
@@ -102,6 +102,7 @@ def add_rows(
     order: Ints,
 ) -> None:
     """Learn the rows listed in `order`."""
+    factor, theta, contexts = borrowed(factor), borrowed(theta), borrowed(contexts)
     dim = contexts.shape[1]
     x, solved = np.empty(dim), np.empty(dim)
     for row in order:
@@ -133,6 +134,7 @@ def add_rows(
 @kernel
 def solve_pairs(factor: Floats, rank: Ints, arms: Ints, contexts: Floats) -> Floats:
     """A^-1 x for each arm, with its own context or with the only one."""
+    factor, contexts = borrowed(factor), borrowed(contexts)
     out = np.empty((len(arms), contexts.shape[1]))
     for pair, arm in enumerate(arms):
         solve(factor[arm], rank[arm], contexts[pair % len(contexts)], out[pair])
@@ -142,6 +144,7 @@ def solve_pairs(factor: Floats, rank: Ints, arms: Ints, contexts: Floats) -> Flo
 @kernel
 def moments(factor: Floats, rank: Ints, theta: Floats, arms: Ints, contexts: Floats) -> Floats:
     """x.theta and x'A^-1 x for each arm, with its own context or with the only one."""
+    factor, theta, contexts = borrowed(factor), borrowed(theta), borrowed(contexts)
     out = np.empty((2, len(arms)))
     for pair, arm in enumerate(arms):
         x = contexts[pair % len(contexts)]

@@ -22,7 +22,7 @@ NONE = np.empty(0, np.int64)
 ONLY_ROW = np.zeros(1, np.int64)
 # Multiplications below which the screen, and then a second thread, cost more than they save.
 WORTH_SCREENING = 400_000
-WORTH_THREADS = 2_000_000
+WORTH_THREADS = 400_000
 # Contexts of this many numbers stay in a core's own cache while every arm passes over them.
 CHUNK_NUMBERS = 65_536
 
@@ -65,7 +65,9 @@ class LinUCB:
             factor.add_rows(*state, *data, ONLY_ROW)
         elif size:
             self._check(rows.arm, rows.context)
-            order = np.argsort(rows.arm, kind="stable")
+            order = np.argsort(
+                rows.arm.astype(np.min_scalar_type(self.arms)), kind="stable"
+            )  # radix
             parts = self._threads(size * self.dim**2)
             ordered = rows.arm[order]
             cuts = [*np.searchsorted(ordered, ordered[np.arange(parts) * size // parts]), size]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim.arrays import Floats, Singles
-from sim.linucb.compiled import kernel
+from sim.linucb.compiled import borrowed, kernel
 from sim.linucb.factor import dot
 from sim.linucb.tile import LANES, ROWS, lay_out, multiply, rounding
 
@@ -11,6 +11,7 @@ from sim.linucb.tile import LANES, ROWS, lay_out, multiply, rounding
 @kernel
 def largest_products(contexts: Floats, arms: Floats, singles: Singles) -> Floats:
     """max(contexts @ arms.T, axis=1) in float64, for unit arms and their float32 copy."""
+    contexts, arms, singles = borrowed(contexts), borrowed(arms), borrowed(singles)
     _, columns, _ = lay_out(contexts)
     count, dim = contexts.shape
     groups = (len(arms) + ROWS - 1) // ROWS

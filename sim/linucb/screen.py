@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from sim.arrays import Floats, Ints, Singles, unit
-from sim.linucb.compiled import kernel
+from sim.linucb.compiled import borrowed, kernel
 from sim.linucb.factor import dot, solve
 from sim.linucb.tile import LANES, rounding
 
@@ -64,6 +64,7 @@ def refresh(
     packed: Ints,
     arms: Ints,
 ) -> None:
+    factor, theta, c = borrowed(factor), borrowed(theta), borrowed(c)
     dim = theta.shape[1]
     solved = np.empty(dim)
     for arm in arms:
