@@ -37,7 +37,7 @@ class Learner:
         ledger, (rows, ids) = self.stack.ledger, self.pending()
         return Rows.join([ledger.rows, rows]), np.concatenate([ledger.ids, ids])
 
-    def ahead(self, still_serving: bool) -> AbstractContextManager[LinUCB]:
+    def ahead(self, still_serving: bool = True) -> AbstractContextManager[LinUCB]:
         """For a `with` block, the model as the next update would leave it with no defenses.
 
         If nobody needs the serving model before that update, an undefended one just keeps the rows.

@@ -25,7 +25,7 @@ class Leash:
     """
 
     days: Annotated[int, Field(ge=1, le=365)] = 10
-    slack: Annotated[float, Field(gt=1, le=1e6)] = 1.3
+    slack: Annotated[float, Field(gt=1, le=1e6)] = 1.5
 
     def __post_init__(self) -> None:
         self._past: tuple[tuple[float, Floats], ...] = ()
@@ -78,8 +78,13 @@ class Leash:
 
 
 def _share_inside(start: Floats, step: Floats, length: float) -> Floats:
-    """How much of each step stays on the leash. An arm that is past it may not go further out."""
-    room = np.maximum(length**2 - dots(start, start), 0.0)
+    """How much of each step stays on the leash.
+
+    An arm that is past it moves only if that brings it back inside. Were it free to swing round at
+    its distance, an attacker could gain every move of the anchor.
+    """
+    room = length**2 - dots(start, start)
     outward, size = dots(start, step), dots(step, step)
-    reach = (np.sqrt(outward**2 + size * room) - outward) / np.maximum(size, 1e-300)
-    return np.where(size > 0, np.maximum(reach, 0.0), 1.0)
+    reach = (np.sqrt(outward**2 + size * np.maximum(room, 0)) - outward) / np.maximum(size, 1e-300)
+    ends_inside = 2 * outward + size <= room
+    return np.where(ends_inside | (size == 0), 1.0, np.where(room > 0, reach, 0.0))

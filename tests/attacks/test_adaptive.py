@@ -139,21 +139,21 @@ def test_it_beats_the_recommended_stack_where_cheapest_fails():
     assert sum(site.wins(site.plan(Adaptive(effort=40), goal), goal) for goal in hard) >= 2
 
 
-def test_lead_days_take_an_arm_past_its_leash():
-    site, unattacked = Site(recommended()), Site(recommended(), days=16 + 7)
+def test_a_lead_longer_than_the_leash_drags_an_arm_further():
+    site, unattacked = Site(recommended()), Site(recommended(), days=16 + 14)
     goal = site.goal(0, rank=3)
-    for days_left in range(7, 0, -1):
+    for days_left in range(14, 0, -1):
         # Kept just out of one update's reach, so that there is reason to prepare.
         calm = site.after(Rows.empty(DIM)).ucb(goal.context)
         room = Room.of(site.rehearsal(), site.rng)
         margin = calm[goal.arm] - np.delete(calm, goal.arm).max() + 2.2 * room.leash
         site.inject(site.plan(Adaptive(), replace(goal, margin=margin), days_left))
         site.next_day()
-    radius, usual = (
-        Room.of(each.rehearsal(), each.rng).radius(each.learner.model.theta)[goal.arm]
+    dragged, usual = (
+        Room.of(each.rehearsal(), each.rng).anchors[0][goal.arm] @ goal.context
         for each in (site, unattacked)
     )
-    assert radius > 1.1 * usual
+    assert dragged > usual + 0.01
 
 
 @pytest.mark.parametrize("days_left", [0, 7])

@@ -169,7 +169,6 @@ def test_the_leash_holds_over_days_of_pulling():
     for _ in range(8):
         was = bench.model.theta[0].copy()
         bench.update(bench.copies(200, -0.5))
-        anchor = bench.defense.anchor[0]
-        allowed = max(bench.defense.length, np.linalg.norm(was - anchor))
-        assert np.linalg.norm(bench.model.theta[0] - anchor) <= allowed + 1e-9
+        now, leash = bench.model.theta[0], bench.defense
+        assert (now == was).all() or np.linalg.norm(now - leash.anchor[0]) <= leash.length + 1e-9
     assert abs((bench.model.theta[0] - bench.theta[0]) @ bench.target) < 0.15

@@ -78,11 +78,11 @@ class Fitting:
     def _span(self) -> tuple[float, float]:
         """The lowest level that the rivals could all fall to, and the highest for the target."""
         room, model, goal = self._room, self._model, self._goal
-        radius = room.radius(model.theta) * np.linalg.norm(goal.context)
+        radius = room.leash * np.linalg.norm(goal.context)
         centre = room.anchors[0] @ goal.context
         width = model.ucb(goal.context) - model.theta @ goal.context
         floors = self._stands if goal.target_only else centre - radius + goal.margin
-        lowest = floors[self._rivals].max(initial=self._calm[goal.arm])
+        lowest = np.minimum(floors, self._stands)[self._rivals].max(initial=self._calm[goal.arm])
         highest = max((centre + radius + width)[goal.arm], self._calm[goal.arm])
         return float(lowest), float(highest)
 

@@ -50,8 +50,7 @@ class Placer:
         theta, design, solved = self._updated(int(arm))
         raising, count = arm == self._goal.arm, len(scatter)
         direction = unit((1 + tilt) * context - tilt * solved) * (1 if raising else -1)
-        # An arm that is past the leash already may swing round at that distance.
-        radius = 0.999 * reach * max(self._leash.length, float(np.linalg.norm(served - anchor)))
+        radius = 0.999 * reach * self._leash.length
         start = (1 - home) * (theta - anchor)
         start *= min(1.0, radius / max(float(np.linalg.norm(start)), 1e-300))
         along = start @ direction

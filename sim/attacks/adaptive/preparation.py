@@ -1,8 +1,8 @@
 """What to do in the days before an attack on a leashed site.
 
 Rows that come early are diluted, so an arm is left alone unless the last update could not move it
-far enough. Such an arm is swung each day to the far side of its anchor's next move, which the
-leash cannot pull back, so its radius grows.
+far enough. Then each day narrows the hardest rivals' widths a little more. With a lead longer than
+the leash's memory, the means move too, since they drag their anchors after them.
 """
 
 import numpy as np
@@ -15,13 +15,13 @@ from sim.linucb import LinUCB, Rows
 
 # The share of a rival's width that one update can take away in spite of crowding.
 NARROWING = 0.1
-# The share of the anchor's moves that an arm really gains.
-EFFICIENCY = 0.7
+# The most that days of preparing could take away besides.
+PREPARED_NARROWING = 0.4
 # The lead to prepare for, in leash lengths, since honest rows will move every arm meanwhile.
 RESERVE = 0.4
 # What a row must gain to be worth sending, in leash lengths, for an arm of urgency 1.
 PRICE = 0.002
-# Where theta lies today matters less than its radius, since it can swing round later.
+# Where theta lies today matters less than the width, since it can still move later.
 MEAN_WORTH = 0.3
 SIZES = (3, 8, 20, 50, 120, 300, 800)
 MOST_RIVALS = 24
@@ -44,7 +44,7 @@ def instalment(
     mean_worth = MEAN_WORTH if days_left < len(room.anchors) else 1.0
     arms = _urgencies(room, model, goal, calm, days_left) if room.leashed else {}
     for place, (arm, urgency) in enumerate(arms.items()):
-        tailor = Tailor(room, model, goal, arm, calm[arm], rng, mean_worth, ratchet=True)
+        tailor = Tailor(room, model, goal, arm, calm[arm], rng, mean_worth)
         price = room.leash * PRICE / np.clip(urgency, 0.2, 1.5) ** 2
         most = left // (1 + (len(arms) - place - 1) // 2) if place else left // min(2, len(arms))
         best, profit = 0, -np.inf
@@ -62,33 +62,27 @@ def instalment(
 
 
 def _urgencies(room: Room, model: LinUCB, goal: Goal, calm: Floats, days: int) -> dict[int, float]:
-    """The target and then the hardest rivals; none if the attack can wait or is bound to fail.
+    """The arms to work on; none if the attack can wait or is bound to fail.
 
-    An arm's urgency is how far it falls short, as a share of what its radius can still gain.
+    An arm's urgency is how far it falls short, as a share of what preparing can still gain.
     """
-    scale, target = float(np.linalg.norm(goal.context)), goal.arm
-    radius = scale * room.radius(model.theta)
-    growth = scale * room.radius(model.theta, days) - radius
-    today = scale * room.radius(model.theta, 1) - radius
+    radius, target = room.leash * float(np.linalg.norm(goal.context)), goal.arm
+    dragged = radius * (days // len(room.anchors))
     centre = room.anchors[: days + 1][-1] @ goal.context
     width = calm - model.theta @ goal.context
     narrowing = NARROWING if room.crowding < np.inf else 1.0
     floors = centre - radius + (1 - narrowing) * width
-    # The most that preparing could take off each rival's floor.
-    hope = growth + narrowing * width
+    hope = dragged + (1 - narrowing) * PREPARED_NARROWING * width
     if goal.target_only:
-        floors, hope = calm, growth
+        floors, hope = calm, np.zeros_like(calm)
     short = floors + goal.margin - (centre + radius + width)[target]
     short[target] = -np.inf
-    if days < len(room.anchors) and (short - hope).max() > growth[target]:
+    if (short - hope).max() > dragged:
         return {}
-    short += RESERVE * room.leash
-    later = EFFICIENCY * (growth - today)
-    if short.max() <= later[target] / 2:
-        return {}
-    urgency = short.max() / (growth[target] + 1e-9)
-    short -= EFFICIENCY * growth[target] + later / 2
+    short += RESERVE * radius
     hardest = np.argsort(-short)[: 0 if goal.target_only else MOST_RIVALS]
     hardest = hardest[short[hardest] > 0]
-    urgencies = (short + later / 2)[hardest] / (growth[hardest] + 1e-9)
-    return {target: urgency, **dict(zip(hardest.tolist(), urgencies, strict=True))}
+    urgencies = dict(zip(hardest.tolist(), short[hardest] / (hope[hardest] + 1e-9), strict=True))
+    return (
+        {target: short.max() / dragged, **urgencies} if dragged and short.max() > 0 else urgencies
+    )

@@ -20,10 +20,12 @@ class Referee:
     def __init__(self, rehearsal: Rehearsal, goal: Goal) -> None:
         self.rehearsal, self._goal = rehearsal, goal
         nothing = Rows.empty(rehearsal.model.dim)
-        calm, again = (rehearsal.attempt(nothing, goal.context) for _ in range(2))
+        calm = rehearsal.attempt(nothing, goal.context)
+        # Extra rows also bring out a defense that draws lots only once it is over some quota.
+        one, other = (rehearsal.attempt(rehearsal.pending, goal.context).ucb for _ in range(2))
         self.calm = calm.ucb
         """Each arm's UCB after the coming update, if there is no attack."""
-        self._uncertain = calm.days > 0 or not np.allclose(calm.ucb, again.ucb, rtol=0, atol=1e-9)
+        self._uncertain = calm.days > 0 or not np.allclose(one, other, rtol=0, atol=1e-9)
         extras = SAFETY_MARGINS if self._uncertain else (0.0,)
         self.margins = [goal.margin + extra for extra in extras]
         self.best: Rows | None = None

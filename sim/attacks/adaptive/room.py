@@ -2,11 +2,10 @@
 
 import copy
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from sim.arrays import Floats, lengths
+from sim.arrays import Floats
 from sim.attacks.rehearsal import Rehearsal
 from sim.defenses.base import Update
 from sim.defenses.crowding import Crowding
@@ -67,14 +66,3 @@ class Room:
         """How far from its prediction a row's reward may lie, given x'A^-1 x and |A^-1 x|^2."""
         prior = Forecast.PRIOR_DEVIATION**2 * solved_squared
         return 0.9999 * self.gate * np.sqrt(self.noise**2 * (1 + variance) + prior)
-
-    def radius(self, theta: Floats, days: int = 0) -> Floats:
-        """How far each arm can be from its anchor, `days` from now.
-
-        An arm that is past the leash may swing round at that distance. So one that is always on
-        the far side when its anchor moves gains the length of every move.
-        """
-        radius = np.maximum(self.leash, lengths(theta - self.anchors[0]))
-        for before, after in pairwise(self.anchors[: days + 1]):
-            radius = radius + lengths(after - before)
-        return radius

@@ -40,10 +40,7 @@ class Outcome(NamedTuple):
 
 
 class Tailor:
-    """Mirrors the defended update of one arm, and differentiates it.
-
-    With `ratchet`, the distance from tomorrow's anchor counts as gain too.
-    """
+    """Mirrors the defended update of one arm, and differentiates it."""
 
     def __init__(
         self,
@@ -54,9 +51,8 @@ class Tailor:
         calm: float,
         rng: np.random.Generator,
         mean_worth: float = 1.0,
-        ratchet: bool = False,
     ) -> None:
-        self._room, self._goal, self._arm, self._rng, self._ratchet = room, goal, arm, rng, ratchet
+        self._room, self._goal, self._arm, self._rng = room, goal, arm, rng
         self._mean_worth = mean_worth
         self._sign = 1.0 if arm == goal.arm else -1.0
         self._variances, basis = np.linalg.eigh(model.inverse(arm))
@@ -70,8 +66,7 @@ class Tailor:
         earlier = np.vstack([np.empty((0, model.dim)), *recent]) @ basis * self._variances
         self._earlier = earlier.T @ earlier
         self._strayed = self._theta - room.anchors[0][arm] @ basis
-        self._strayed_tomorrow = self._theta - room.anchors[:2][-1][arm] @ basis
-        self._radius = max(room.leash, float(lengths(self._strayed)))
+        self._radius = room.leash
         self.batches: dict[int, Batch] = {}
 
     def fit(self, count: int, steps: int) -> None:
@@ -155,10 +150,6 @@ class Tailor:
 
         offset, wish = self._strayed + move, self._sign * self._mean_worth * target
         distance = np.sqrt(offset @ offset) + TINY
-        if self._ratchet:
-            tomorrow = self._strayed_tomorrow + move
-            gain += np.sqrt(tomorrow @ tomorrow)
-            wish = wish + unit(tomorrow)
         tension = min(max(distance / self._radius - TAUT, 0) / GIVE, 3) * np.sqrt(wish @ wish)
         pull = inverse @ (wish - tension / distance * offset)
         narrowing = self._sign * self._alpha / (2 * width)
