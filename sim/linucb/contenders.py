@@ -11,7 +11,7 @@ from sim.arrays import Floats, Ints, Singles
 from sim.linucb.compiled import borrowed, kernel
 from sim.linucb.decide import TIE
 from sim.linucb.screen import LARGEST_VARIANCE, MEAN_ERROR, VARIANCE_ERROR
-from sim.linucb.tile import LANES, ROWS, add_squares, lay_out, multiply, rounding
+from sim.linucb.tile import LANES, ROWS, add_squares, lay_out, multiply
 
 
 @kernel
