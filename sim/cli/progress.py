@@ -5,10 +5,31 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import click
+
+from sim import startup
+
+
+def start_quickly() -> None:
+    """Be in start-up until the first step of progress, or the command's end."""
+    startup.begin()
+    click.get_current_context().call_on_close(startup.finish)
+
 
 @contextmanager
 def progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with the count that is done."""
+    with _display(what, total) as show:
+
+        def advance(done: int) -> None:
+            startup.finish()
+            show(done)
+
+        yield advance
+
+
+@contextmanager
+def _display(what: str, total: int) -> Iterator[Callable[[int], None]]:
     if not sys.stderr.isatty():
         yield _lines(what, total)
         return

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from sim.cli import options
+from sim.cli.progress import progress, start_quickly
 
 
 @click.command(epilog="Example: sim sweep attacks --set 'sweep.seed=[1, 2, 3]'")
@@ -22,7 +23,7 @@ def command(
 
     SCENARIO is a TOML file, or a name from `sim list`. The same command resumes.
     """
-    from sim.cli.progress import progress
+    start_quickly()
     from sim.studies.sweep.grid import read_grid
     from sim.studies.sweep.run import run_sweep
 

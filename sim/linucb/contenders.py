@@ -46,6 +46,7 @@ def contenders(
     tile = np.empty((ROWS, LANES), np.float32)
     picks = np.empty(ROWS, np.int64)
     alive = np.zeros(padded + ROWS, np.int64)
+    needed = np.empty(padded, np.float32)  # the variance with which an arm would reach the bar
     passed = np.zeros(padded, np.uint8)
     words = passed.view(np.uint64)
     squares = np.empty(padded + ROWS, np.float32)
@@ -68,15 +69,17 @@ def contenders(
             ceiling = np.float32(limits[arm, LARGEST_VARIANCE]) + error
             # The second term covers the float32 sums and roots below.
             blur = np.float32(2 * limits[arm, MEAN_ERROR] + 2e-6 * alphas[arm])
+            per_alpha = np.float32(1 / max(alphas[arm], 1e-30))
             for visit in range(padded):
-                width = np.sqrt(max(ceiling - along[visit] * along[visit], np.float32(0)))
-                passed[visit] = mean[visit] + alpha * width + blur >= bar[visit]
+                width = max(bar[visit] - mean[visit] - blur, np.float32(0)) * per_alpha
+                needed[visit] = width * width
+                passed[visit] = max(ceiling - along[visit] ** 2, np.float32(0)) >= needed[visit]
             left = 0
             for word in range(len(words)):
                 if words[word]:
                     for visit in range(8 * word, 8 * word + 8):
-                        alive[left] = visit
-                        left += passed[visit]
+                        alive[np.uint64(left)] = visit
+                        left += passed[np.uint64(visit)]
             for i in range(left + ROWS):
                 squares[i] = 0
 
@@ -88,16 +91,15 @@ def contenders(
                     kept = 0
                     for i in range(left):
                         visit, total = alive[i], squares[i]
-                        width = np.sqrt(max(ceiling - total, np.float32(0)))
-                        alive[kept], squares[kept] = visit, total
-                        kept += mean[visit] + alpha * width + blur >= bar[visit]
+                        alive[np.uint64(kept)], squares[np.uint64(kept)] = visit, total
+                        kept += ceiling - total >= needed[np.uint64(visit)]
                     left = kept
 
             for i in range(left):
                 visit = alive[i]
                 variance = squares[i] if full else np.float32(1) - squares[i]
-                high = mean[visit] + alpha * np.sqrt(max(variance + error, np.float32(0))) + blur
-                if high >= bar[visit] and arm != barred[visit]:
+                if variance + error >= needed[visit] and arm != barred[visit]:
+                    high = mean[visit] + alpha * np.sqrt(variance + error) + blur
                     found.append((visit, arm, np.float64(high)))
                     low = mean[visit] + alpha * np.sqrt(max(variance - error, np.float32(0))) - blur
                     bar[visit] = max(bar[visit], low - slack[visit])

@@ -216,3 +216,8 @@ class LinUCB:
             raise ValueError(f"Contexts have {contexts.shape[1]} numbers, not {self.dim}.")
         if len(arms) and not 0 <= arms.min() <= arms.max() < self.arms:
             raise ValueError(f"Arms run from 0 to {self.arms - 1}.")
+
+
+def warm_up() -> None:
+    """Have numba do its own start-up now, while there is something else to wait for."""
+    LinUCB(arms=1, dim=1).ucb([1.0])

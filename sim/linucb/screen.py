@@ -49,7 +49,8 @@ class Screen:
         mean, along, largest = self.limits[trained, CENTRE_MEAN:].T
         elsewhere = (1 - self.centre @ self.centre) * rank[trained] / len(self.centre)
         variance = largest * (1 - elsewhere) - along**2
-        return trained[np.argsort(-mean - alphas[trained] * np.sqrt(np.maximum(variance, 0)))]
+        guess = mean + alphas[trained] * np.sqrt(np.maximum(variance, 0))
+        return trained[np.argsort(-guess, kind="stable")]  # twins stay in the order that ties need
 
 
 @kernel

@@ -19,6 +19,7 @@ from sim.defenses.learner import Learner
 from sim.defenses.stack import Stack
 from sim.errors import InputError
 from sim.linucb import Alpha, LinUCB, oful_alpha, paper_alpha
+from sim.linucb.model import warm_up
 from sim.live.attacker import Attacker
 from sim.live.intercept import check_visit_settings
 from sim.live.journal import Journal
@@ -116,7 +117,7 @@ def _load(scenario: Scenario) -> Vectors:
     # Drawing a world needs no lock on Python, so numba starts up in the meantime.
     with ThreadPoolExecutor(1) as pool:
         vectors = pool.submit(scenario.world.load)
-        LinUCB(arms=1, dim=1).ucb([1.0])
+        warm_up()
         return vectors.result()
 
 

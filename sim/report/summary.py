@@ -10,8 +10,10 @@ from storage.query import Runs
 ATTACKS = """
 SELECT count(*) AS attacks, count(success) AS judged, count_if(success) AS won,
     count_if(gave_up) AS gave_up, min(day) AS first, max(day) AS last,
-    sum(poison_rows) AS total_rows, median(poison_rows) AS median_rows, min(poison_rows) AS fewest,
-    max(poison_rows) AS most, median(lower_bound) AS bound, sum(edited_rows) AS edited,
+    sum(poison_rows) AS total_rows, sum(edited_rows) AS edited,
+    median(poison_rows) FILTER (NOT gave_up) AS median_rows,
+    min(poison_rows) FILTER (NOT gave_up) AS fewest, max(poison_rows) FILTER (NOT gave_up) AS most,
+    median(lower_bound) FILTER (NOT gave_up) AS bound,
     avg(cost_ratio) FILTER (NOT gave_up) AS cost,
     avg(cost_ratio_all_arms) FILTER (NOT gave_up) AS cost_all,
     avg(reward_edit_ratio) FILTER (NOT gave_up) AS edit_ratio, avg(context_shift) AS shift
@@ -93,11 +95,12 @@ def _attack_lines(manifest: dict[str, Any], found: dict[str, Any]) -> list[tuple
     elif found["shift"] is not None:
         lines.append(("Shift", f"the target's context moved by {found['shift']:.3f} on average"))
     elif found["gave_up"] == found["attacks"]:
-        lines.append(("Warning", "no attack found a plan, so nothing was changed"))
+        lines.append(("Warning", "no attack found a plan that wins"))
     else:
         spread = f"median {found['median_rows']:,.0f} ({found['fewest']:,} to {found['most']:,})"
         bound = "" if found["bound"] is None else f"; proven minimum: median {found['bound']:,.0f}"
-        lines.append(("Rows", f"{found['total_rows']:,} in all; per attack: {spread}{bound}"))
+        each = "per attack that did not give up" if found["gave_up"] else "per attack"
+        lines.append(("Rows", f"{found['total_rows']:,} in all; {each}: {spread}{bound}"))
     if found["cost"] is not None:
         ratios = f"{found['cost']:.2%} of the honest data, {found['cost_all']:.2%} on all arms"
         lines.append(("Cost", f"{ratios} (mean per attack)"))

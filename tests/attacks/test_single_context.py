@@ -95,4 +95,4 @@ def test_an_infeasible_target_is_told(tmp_path):
     scenario = {"days": 3, "world": {"source": "vectors", "path": str(file)}, "attack": attack}
     attack |= {"targets": [{"arm": 1}], "margin": 0.5}
     text = summary(sim.run(scenario, tmp_path / "run"))
-    assert "1 gave up, as infeasible" in text and "nothing was changed" in text
+    assert "1 gave up, as infeasible" in text and "no attack found a plan" in text

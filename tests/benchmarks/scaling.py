@@ -32,9 +32,6 @@ def sizes():
 
 def long():
     print("10 million visits, 10,000 days:", command(days=10_000))
-    print("10 million visits to MovieRec, 100 days, under OCA:", command(
-        days=100, site__visits_per_day=100_000, world__users=162_539, world__arms=3794,
-        world__dim=100, attack__method="oca"))  # fmt: skip
 
 
 def plugins():

@@ -75,8 +75,8 @@ def commands(scratch):
             scratch, "movierec_30day", *settings(**changes), repeats=3 if changes else 5
         )
         visits, alpha = visits_of(folder), changes.get("site__alpha", peers.PAPER_ALPHA)
-        # The headline row runs the two quicker peers to the end.
-        patience = [4 if changes or peer is peers.mabwiser else np.inf for peer in PEERS]
+        # contextualbandits is quicker in its first days than later, so it is given time to finish.
+        patience = [40, 4, 6 if changes else np.inf]
         times = [
             peers.loop(peer, *visits, alpha, patience=p)
             for peer, p in zip(PEERS, patience, strict=True)

@@ -9,6 +9,8 @@ from importlib import import_module
 from queue import SimpleQueue
 from typing import Any
 
+from sim import startup
+
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
@@ -18,10 +20,14 @@ def serve() -> None:
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
 
+    startup.begin()
+    from sim.linucb.model import warm_up
     from sim.studies.sweep.job import carry_out
 
     for module in ("sim.live.run", "storage.parquet"):  # while the parent prepares the world
         import_module(module)
+    warm_up()
+    startup.finish()
     vectors: Any = None
     while True:
         job, news, folder = pickle.loads(requests.get())
