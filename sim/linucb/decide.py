@@ -10,6 +10,17 @@ TIE = 1e-9
 
 
 @kernel
+def _identical(factor: Floats, rank: Ints, theta: Floats, one: int, other: int) -> bool:
+    if rank[one] != rank[other]:
+        return False
+    for j in range(rank[one]):
+        for k in range(theta.shape[1]):
+            if theta[one, k] != theta[other, k] or factor[one, j, k] != factor[other, j, k]:
+                return False
+    return True
+
+
+@kernel
 def decide(
     factor: Floats,
     rank: Ints,
@@ -36,6 +47,7 @@ def decide(
         empty[empties], trained[arm - empties] = arm, arm
         empties += rank[arm] == 0
     score, tied = np.empty(arms), np.empty(arms, np.int64)
+    twin = np.full(arms, -1)
     own = listed if len(starts) else trained
     for visit in range(len(contexts)):
         x = contexts[visit]
@@ -48,6 +60,14 @@ def decide(
         best = blank if blanks else -np.inf
         for entry in range(first, last):
             arm = own[entry]
+            # Poison leaves many arms with the very same rows, and they all tie.
+            before = own[entry - 1] if entry > first else skip
+            if before != skip and arm != skip and logdet[arm] == logdet[before]:
+                if twin[arm] != before and _identical(factor, rank, theta, arm, before):
+                    twin[arm] = before
+                if twin[arm] == before:
+                    score[arm] = score[before]
+                    continue
             width = np.sqrt(variance(factor[arm], rank[arm], x))
             bonus = (alpha[0] + alpha[1] * np.sqrt(logdet[arm] + alpha[2])) * width
             score[arm] = dot(theta[arm], x, dim) + bonus if arm != skip else -np.inf

@@ -75,6 +75,16 @@ def test_batch_size_and_threads_change_no_choice(monkeypatch):
         assert model.choose(contexts, draws)[0].tolist() == singly
 
 
+@pytest.mark.parametrize("visits", [20, 3000])
+def test_only_arms_with_the_same_rows_are_taken_for_twins(visits):
+    rng = np.random.default_rng(5)
+    model, naive = LinUCB(12, 6), Naive(12, 6)
+    # Every arm has the same det A. Neighbours differ in the context, the reward, or nothing.
+    contexts = np.eye(6)[[0, 0, 1, 1, 1, 2, 3, 3, 4, 5, 5, 5]]
+    learn(Rows.of(np.arange(12), contexts, [0, 0, 0, 1e-7, 0, 0, 1, 1, 0, 0, -1, -1]), model, naive)
+    assert_same_choices(model, naive, sphere(rng, visits, 6), rng)
+
+
 def test_a_fresh_model_spreads_its_visits():
     rng = np.random.default_rng(2)
     chosen, _ = LinUCB(10, 5).choose(sphere(rng, 5000, 5), rng.random(5000))
