@@ -16,6 +16,7 @@ from sim.plugins import Plugin, find_class, load_plugin, settings_of
 from sim.scenario_file import read_scenario
 from sim.settings import Seed, Settings, check
 from sim.world import Source, source_from
+from sim.world.generated import Generated
 
 Day = Annotated[int, Field(ge=1, le=limits.DAYS)]
 Days = Annotated[int, Field(ge=0, le=limits.DAYS)]
@@ -152,6 +153,9 @@ def load_scenario(
 
 def scenario_from(name: str, table: Mapping[str, Any]) -> Scenario:
     """Check a scenario's tables. `[sweep]` is left to `sim sweep`."""
+    for section, kind in (("site", SiteSettings), ("attack", AttackSettings), ("world", Generated)):
+        for key in (table.keys() & kind.model_fields.keys()) - _Tables.model_fields.keys():
+            raise InputError(f"Unknown setting {key}. Did you mean '{section}.{key}'?")
     tables = check(_Tables, table)
     world, site = source_from(tables.world), check(SiteSettings, tables.site, "site")
     attack, method = _attack_from(tables.attack)

@@ -1,5 +1,6 @@
 """One run, from a checked scenario to a finished folder."""
 
+import gc
 import platform
 import sys
 import time
@@ -19,7 +20,7 @@ from sim.defenses.learner import Learner
 from sim.defenses.stack import Stack
 from sim.errors import InputError
 from sim.linucb import Alpha, LinUCB, oful_alpha, paper_alpha
-from sim.linucb.model import warm_up
+from sim.linucb.model import model_bytes, warm_up
 from sim.live.attacker import Attacker
 from sim.live.intercept import check_visit_settings
 from sim.live.journal import Journal
@@ -34,6 +35,7 @@ from sim.world.world import World, stream
 from storage.writer import RunWriter, require_empty
 
 PACKAGES = ("poisonsim", "numpy", "numba", "simpy", "pyarrow")
+WORTH_COLLECTING = 5e6
 
 
 def new_folder(name: str) -> Path:
@@ -68,6 +70,20 @@ def run(
         require_empty(out)
     world = World(scenario.world, vectors or _load(scenario))
     require_memory(scenario, world.arms, world.dim)
+    folder = _simulate(scenario, world, out, on_day, about or {})
+    # SimPy's unfinished processes hold the site in cycles, which Python is in no hurry to free.
+    if model_bytes(world.arms, world.dim) + world.vectors.users.nbytes > WORTH_COLLECTING:
+        gc.collect()
+    return folder
+
+
+def _simulate(
+    scenario: Scenario,
+    world: World,
+    out: Path | None,
+    on_day: Callable[[int], None],
+    about: Mapping[str, Any],
+) -> Path:
     attack = scenario.method.build() if scenario.method else None
     if isinstance(attack, VisitAttack):
         check_visit_settings(scenario.attack)
@@ -79,7 +95,7 @@ def run(
     names = [defense.name for defense in scenario.defenses]
 
     folder = out or new_folder(scenario.name)
-    manifest = {**_describe(scenario, world, learner.model.alpha), **(about or {})}
+    manifest = {**_describe(scenario, world, learner.model.alpha), **about}
     with (
         RunWriter(folder, manifest) as writer,
         (folder / "log.jsonl").open("w", encoding="utf-8") as file,

@@ -9,7 +9,8 @@ from storage.query import Runs
 
 ATTACKS = """
 SELECT count(*) AS attacks, count(success) AS judged, count_if(success) AS won,
-    count_if(gave_up) AS gave_up, min(day) AS first, max(day) AS last,
+    count_if(gave_up) AS gave_up, count_if(success AND rivals = 0) AS led,
+    min(day) AS first, max(day) AS last,
     sum(poison_rows) AS total_rows, sum(edited_rows) AS edited,
     median(poison_rows) FILTER (NOT gave_up) AS median_rows,
     min(poison_rows) FILTER (NOT gave_up) AS fewest, max(poison_rows) FILTER (NOT gave_up) AS most,
@@ -66,7 +67,7 @@ def summary(folder: Path) -> str:
             columns = "target_share, edits, edit_cost, mean_reward"
         if reward["visits"]:
             figures = f"{reward['mean']:.3f} a visit, {reward['last']:.3f} on the last day"
-            lines.append(("Reward", f"{figures}; regret {reward['regret']:.3f} a visit"))
+            lines.append(("Reward", f"{figures}; regret {reward['regret']:z.3f} a visit"))
     sql = f"SELECT day, {columns} FROM daily ORDER BY day"
     lines += [("Logs", str(folder)), ("Try next", f'sim query {shlex.quote(str(folder))} "{sql}"')]
     return "\n".join(f"{label:<9}{printable(text)}" for label, text in lines)
@@ -78,6 +79,8 @@ def _attack_lines(manifest: dict[str, Any], found: dict[str, Any]) -> list[tuple
     success = f"{found['won'] or 0} of {found['judged']}"
     if found["judged"]:
         success += f" ({found['won'] / found['judged']:.0%})"
+    if found["led"]:
+        success += f"; in {found['led']} the target led already"
     if found["gave_up"]:
         why = "with no winning plan inside the limits"
         if manifest["attack"] == "single_context":

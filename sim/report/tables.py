@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -35,8 +36,8 @@ def check_output(file: Path) -> None:
 
 def save(table: "pa.Table", file: Path) -> None:
     check_output(file)
-    draft, suffix = file.with_name(f".{file.name}.tmp"), file.suffix.lower()
-    try:
+    suffix = file.suffix.lower()
+    with drafting(file) as draft:
         if suffix == ".parquet":
             import pyarrow.parquet as pq
 
@@ -44,6 +45,14 @@ def save(table: "pa.Table", file: Path) -> None:
         else:
             with draft.open("w", encoding="utf-8", newline="") as out:
                 (_write_csv if suffix == ".csv" else _write_json)(table, out)
+
+
+@contextmanager
+def drafting(file: Path) -> Iterator[Path]:
+    """A hidden file to write, which takes the name `file` only once it is whole."""
+    draft = file.with_name(f".{file.name}.tmp")
+    try:
+        yield draft
         draft.replace(file)
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror or error}.") from None

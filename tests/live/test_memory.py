@@ -1,9 +1,11 @@
+import gc
 import re
 import subprocess
 import sys
 
 import pytest
 
+import sim
 from sim import limits
 from sim.errors import InputError
 from sim.live.memory import require_memory
@@ -79,3 +81,17 @@ def test_a_memory_cap_is_heeded(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2
     assert re.search(r"attack.stale_days, would need about 8.2 GB .* [0-6].\d GB", result.stderr)
+
+
+def test_a_finished_run_leaves_no_model_behind(tmp_path):
+    gc.collect()
+    gc.disable()
+    try:
+        settings = {"days": 3, "world.users": 100, "world.arms": 100, "site.visits_per_day": 20}
+        settings |= {"attack.first_day": 2, "attack.targets": "random"}
+        sim.run("movierec_30day", tmp_path / "run", settings)
+        assert not [
+            held for held in gc.get_objects() if type(held) is sim.LinUCB and held.arms == 100
+        ]
+    finally:
+        gc.enable()

@@ -9,6 +9,7 @@ from sim.errors import InputError
 from sim.report.page import about, attacks, defenses, edits, reward, sweep, trials
 from sim.report.page.parts import Chart, Page, counted, text
 from sim.report.page.plot import Plot
+from sim.report.tables import drafting
 from storage.query import Runs
 
 TOPICS = (
@@ -35,15 +36,8 @@ def write_report(folder: str | Path, output: str | Path | None = None) -> Path:
         page = Page(runs)
         for add in TOPICS:
             add(page)
-    draft = file.with_name(f".{file.name}.tmp")
-    try:
+    with drafting(file) as draft:
         draft.write_text(_render(page), encoding="utf-8", errors="replace")
-        draft.replace(file)
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror or error}.") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
     return file
 
 
