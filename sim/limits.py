@@ -1,5 +1,6 @@
 """The largest inputs that are accepted. docs/scenarios.md lists them for users."""
 
+import sys
 from pathlib import Path
 
 from sim.errors import InputError
@@ -31,12 +32,13 @@ def require_memory(needed: float, what: str) -> None:
 def _memory_allowed() -> float:
     import psutil
 
-    process = psutil.Process()
-    used = process.memory_info()
+    used = psutil.Process().memory_info()
     caps = [psutil.virtual_memory().total - used.rss]
-    if hasattr(psutil, "RLIMIT_AS"):
-        address_space = process.rlimit(psutil.RLIMIT_AS)[0]
-        if address_space != psutil.RLIM_INFINITY:
+    if sys.platform == "linux":
+        import resource
+
+        address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+        if address_space != resource.RLIM_INFINITY:
             caps.append(address_space - used.vms - SPARE_ADDRESS_BYTES)
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (cap := container.read_text().strip()).isdigit():
