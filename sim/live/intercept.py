@@ -34,7 +34,6 @@ def check_visit_settings(settings: AttackSettings) -> None:
 
 def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: int) -> Process:
     scenario, site = simulation.scenario, simulation.site
-    check_visit_settings(scenario.attack)
     name, rng = scenario.method.name if scenario.method else "", stream(scenario.seed, "attacker")
     started = False
 

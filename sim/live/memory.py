@@ -35,7 +35,7 @@ def _copies(scenario: Scenario, attack: object, period_days: int) -> dict[str, i
     """How many copies of the site can be alive at once, by the reason for them."""
     settings, lead, copies = scenario.attack, getattr(attack, "lead_days", 0), {}
     if settings.dry_run:
-        attacks = min(settings.last_day or scenario.days, scenario.days) - settings.first_day + 1
+        attacks = len(scenario.attack_days)
         # A plan made on the very model that takes it lands at once, and its fork closes.
         sure = not scenario.defenses and (settings.knowledge, settings.channel) == ("full", "log")
         waiting = 0 if sure else settings.horizon_days
