@@ -21,6 +21,8 @@ from storage.schemas import FORMAT_VERSION, TABLES
 FIRST_WAIT, LONGEST_WAIT = 0.5, 10.0
 WAITING_BYTES = 24 << 20
 
+Batch = tuple[str, int, dict[str, Any]]  # a table, a count of rows, and their columns
+
 
 def claim_folder(folder: Path) -> FileLock:
     """Make the folder, and lock it against other commands until the lock is released."""
@@ -58,10 +60,12 @@ class RunWriter:
             "files": {},
             **about,
         }
-        self._today: list[tuple[str, int, dict[str, Any]]] = []
-        self._finished: list[tuple[str, int, dict[str, Any]]] = []
-        self._finished_day = self._finished_bytes = 0
-        self._change = threading.Condition()
+        self._today: list[Batch] = []
+        self._finished: list[tuple[int, list[Batch]]] = []
+        self._finished_bytes = 0
+        # Not `with self._change`: that runs Python code, in which Ctrl-C leaves the lock held.
+        self._mutex = threading.RLock()
+        self._change = threading.Condition(self._mutex)
         self._closing = False
         self._failure: BaseException | None = None
         self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
@@ -94,12 +98,12 @@ class RunWriter:
         size = sum(
             getattr(value, "nbytes", 64) for *_, row in self._today for value in row.values()
         )
-        with self._change:
+        with self._mutex:
             self._change.wait_for(lambda: self._failure or self._finished_bytes < WAITING_BYTES)
             if self._failure:
                 raise self._failure
             batches, self._today = self._today, []
-            self._finished, self._finished_day = self._finished + batches, day
+            self._finished.append((day, batches))
             self._finished_bytes += size
             if self._finished_bytes >= WAITING_BYTES:
                 self._change.notify_all()
@@ -108,7 +112,7 @@ class RunWriter:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         try:
-            with self._change:
+            with self._mutex:
                 self._closing = True
                 self._change.notify_all()
             self._thread.join()
@@ -139,26 +143,27 @@ class RunWriter:
 
             while not closing:
                 wait = min(LONGEST_WAIT, FIRST_WAIT + (time.monotonic() - started) / 10)
-                with self._change:
+                with self._mutex:
                     self._change.wait_for(
                         lambda: self._closing or self._finished_bytes >= WAITING_BYTES, wait
                     )
-                    batches, day, closing = self._finished, self._finished_day, self._closing
+                    days, closing = self._finished, self._closing
                     self._finished, self._finished_bytes = [], 0
                     self._change.notify_all()
                 by_table = defaultdict(list)
-                for table, size, columns in batches:
-                    by_table[table].append((size, columns))
+                for _, batches in days:
+                    for table, size, columns in batches:
+                        by_table[table].append((size, columns))
                 files = dict(self._manifest["files"])
                 for table, own in by_table.items():
                     file = self.folder / table / f"{files.get(table, 0):06}.parquet"
                     write_table(file, table, self.run_id, own)
                     files[table] = files.get(table, 0) + 1
-                if batches:
-                    self._manifest |= {"last_day": day, "files": files}
+                if days:
+                    self._manifest |= {"last_day": days[-1][0], "files": files}
                     write_manifest(self.folder, self._manifest)
         except BaseException as failure:
-            with self._change:
+            with self._mutex:
                 self._failure = failure
                 self._change.notify_all()
 

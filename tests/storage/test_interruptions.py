@@ -1,7 +1,9 @@
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
+from itertools import count
 
 import pytest
 
@@ -42,6 +44,60 @@ def test_a_run_can_be_queried_while_it_goes_on_and_after_it_is_stopped(tmp_path,
     [run], figures = whole_days(tmp_path, ENDLESS["days"])
     assert run["status"] == "interrupted" and run["last_day"] > seen and early <= figures
     assert "already holds files" in invoke(*small_arguments(tmp_path)).stderr
+
+
+def interrupt_a_days_end(folder, moment, passed):
+    """Python raises Ctrl-C as a function starts or a built-in returns: here, at one of those."""
+
+    def watch(frame, event, _):
+        if event in ("call", "c_return"):
+            passed.append(event)
+            if len(passed) > moment:
+                raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt), RunWriter(folder, {}) as writer:
+        writer.add("days", day=1, visits=3)
+        sys.setprofile(watch)
+        writer.end_day(1)
+        sys.setprofile(None)
+
+
+def test_ctrl_c_at_any_moment_of_a_days_end_closes_the_folder(tmp_path):
+    for moment in count():
+        folder, passed = tmp_path / str(moment), []
+        arguments = (folder, moment, passed)
+        thread = threading.Thread(target=interrupt_a_days_end, args=arguments, daemon=True)
+        thread.start()
+        thread.join(30)
+        assert not thread.is_alive(), f"hangs at moment {moment}"
+        if len(passed) <= moment:
+            break
+        [run] = records(folder, "SELECT status, last_day, (SELECT count(*) FROM daily) n FROM runs")
+        assert run["status"] == "interrupted" and run["last_day"] == run["n"]
+    assert moment > 3
+
+
+DROPPER = """
+import signal
+
+class Dropper:
+    def weigh(self, rows, update):
+        if update.time == 2:
+            Doomed()
+        return rows.weight
+
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+"""
+
+
+def test_ctrl_c_during_a_finaliser_still_stops_the_run(tmp_path):
+    (tmp_path / "dropper.py").write_text(DROPPER)
+    defenses = f"[{{kind = '{tmp_path / 'dropper.py'}:Dropper'}}]"
+    result = invoke(*small_arguments(tmp_path / "run", ENDLESS | {"defenses": defenses}))
+    assert result.exit_code == 130 and "Traceback" not in result.stderr
+    assert column(tmp_path / "run", "SELECT status FROM runs") == ["interrupted"]
 
 
 @pytest.mark.parametrize("command", ["run", "sweep"])
