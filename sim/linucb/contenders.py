@@ -6,12 +6,26 @@ it always survive. docs/architecture.md derives the bounds.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sim.arrays import Floats, Ints, Singles
 from sim.linucb.compiled import borrowed, kernel
 from sim.linucb.decide import TIE
 from sim.linucb.screen import LARGEST_VARIANCE, MEAN_ERROR, VARIANCE_ERROR
-from sim.linucb.tile import LANES, ROWS, add_squares, lay_out, multiply
+from sim.linucb.tile import (
+    LANES,
+    QUAD,
+    ROWS,
+    WIDE,
+    add_quad_squares,
+    add_squares,
+    aligned_zeros,
+    lay_out,
+    multiply,
+)
+
+GROUP = 8
+"""Arms whose two products are taken together, while a sheet of visits is in the nearest cache."""
 
 
 @kernel
@@ -30,10 +44,10 @@ def contenders(
 
     `floor` is a UCB that some other arm is known to reach in every direction.
     """
-    heads, panels = borrowed(heads), borrowed(panels)
-    rows, columns, length = lay_out(contexts)
-    count, dim = rows.shape
-    padded = len(columns) * LANES
+    heads, panels, limits = borrowed(heads), borrowed(panels), borrowed(limits)
+    rows, sheets, length = lay_out(contexts)
+    count, dim = contexts.shape
+    padded = len(sheets) * WIDE
     # `bar` is a UCB that the visit's winner is proven to reach, less the width of a tie.
     slack = np.empty(count)
     bar = np.empty(padded, np.float32)
@@ -42,26 +56,22 @@ def contenders(
         if visit < count:
             slack[visit] = min(2 * TIE / length[visit], 1e30)
             bar[visit] = floor - slack[visit] - 1e-6 * abs(floor)
-    products = np.empty((ROWS, padded), np.float32)
-    tile = np.empty((ROWS, LANES), np.float32)
-    picks = np.empty(ROWS, np.int64)
+    products = aligned_zeros(2 * GROUP * padded).reshape((2 * GROUP, padded))
+    picks = np.empty(2 * GROUP, np.int64)
     alive = np.zeros(padded + ROWS, np.int64)
     needed = np.empty(padded, np.float32)  # the variance with which an arm would reach the bar
     passed = np.zeros(padded, np.uint8)
-    words = passed.view(np.uint64)
-    squares = np.empty(padded + ROWS, np.float32)
+    squares = aligned_zeros(padded + 1)
     found = [(0, 0, 0.0) for _ in range(0)]
+    costly, before, left = False, 0, 0
 
-    for group in range(0, len(order), ROWS // 2):
-        for i in range(ROWS):
+    for group in range(0, len(order), GROUP):
+        for i in range(2 * GROUP):
             picks[i] = 2 * order[min(group + i // 2, len(order) - 1)] + i % 2
-        for panel in range(len(columns)):
-            multiply(heads, picks, columns[panel], dim, tile)
-            for i in range(ROWS):
-                for lane in range(LANES):
-                    products[i, np.uint64(panel * LANES + lane)] = tile[i, lane]
+        for sheet in range(len(sheets)):
+            multiply(heads, picks, sheets[sheet], products, sheet * WIDE)
 
-        for member in range(min(ROWS // 2, len(order) - group)):
+        for member in range(min(GROUP, len(order) - group)):
             arm = order[group + member]
             mean, along = products[2 * member], products[2 * member + 1]
             alpha, full = np.float32(alphas[arm]), rank[arm] == dim
@@ -69,35 +79,27 @@ def contenders(
             ceiling = np.float32(limits[arm, LARGEST_VARIANCE]) + error
             # The second term covers the float32 sums and roots below.
             blur = np.float32(2 * limits[arm, MEAN_ERROR] + 2e-6 * alphas[arm])
-            per_alpha = np.float32(1 / max(alphas[arm], 1e-30))
-            for visit in range(padded):
-                width = max(bar[visit] - mean[visit] - blur, np.float32(0)) * per_alpha
-                needed[visit] = width * width
-                passed[visit] = max(ceiling - along[visit] ** 2, np.float32(0)) >= needed[visit]
-            left = 0
-            for word in range(len(words)):
-                if words[word]:
-                    for visit in range(8 * word, 8 * word + 8):
-                        alive[np.uint64(left)] = visit
-                        left += passed[np.uint64(visit)]
-            for i in range(left + ROWS):
-                squares[i] = 0
-
-            for panel in range((rank[arm] + LANES - 1) // LANES):
-                block, depth = panels[arm, panel], (panel + 1) * LANES - -dim % LANES
-                for first in range(0, left, ROWS):
-                    add_squares(rows, alive[first:], block, depth if full else dim, squares[first:])
-                if not full:  # any rows of W give an upper bound
-                    kept = 0
-                    for i in range(left):
-                        visit, total = alive[i], squares[i]
-                        alive[np.uint64(kept)], squares[np.uint64(kept)] = visit, total
-                        kept += ceiling - total >= needed[np.uint64(visit)]
-                    left = kept
+            # Poison leaves many arms with the very same rows. What is left of one serves them all.
+            if not (costly and _alike(heads, panels, limits, rank, alphas, before, arm)):
+                per_alpha = np.float32(1 / max(alphas[arm], 1e-30))
+                for visit in range(padded):
+                    width = max(bar[visit] - mean[visit] - blur, np.float32(0)) * per_alpha
+                    needed[visit] = width * width
+                    passed[visit] = max(ceiling - along[visit] ** 2, np.float32(0)) >= needed[visit]
+                left = _list_passed(passed, alive)
+                costly = left > ROWS
+                for visit in range(padded if left else 0):
+                    squares[visit] = 0
+                for panel in range(-(-rank[arm] // LANES) if left else 0):
+                    block = panels[arm, panel]
+                    _add_panel(block, panel, rank[arm], rows, sheets, alive, left, squares)
+                    if not full:  # any rows of W give an upper bound
+                        left = _keep_reaching(alive, left, ceiling, squares, needed)
+            before = arm
 
             for i in range(left):
                 visit = alive[i]
-                variance = squares[i] if full else np.float32(1) - squares[i]
+                variance = squares[visit] if full else np.float32(1) - squares[visit]
                 if variance + error >= needed[visit] and arm != barred[visit]:
                     high = mean[visit] + alpha * np.sqrt(variance + error) + blur
                     found.append((visit, arm, np.float64(high)))
@@ -115,3 +117,77 @@ def contenders(
             arms[starts[visit + 1]] = arm
             starts[visit + 1] += 1
     return arms, starts[:-1]
+
+
+@kernel
+def _alike(
+    heads: Singles, panels: Singles, limits: Floats, rank: Ints, alphas: Floats, a: int, b: int
+) -> bool:
+    """Whether the screen holds the same numbers for both arms."""
+    used = -(-rank[a] // LANES)
+    return (
+        rank[a] == rank[b]
+        and alphas[a] == alphas[b]
+        and _equal(limits[a], limits[b])
+        and _equal(heads[2 * a], heads[2 * b])
+        and _equal(panels[a, :used].ravel(), panels[b, :used].ravel())
+    )
+
+
+@kernel
+def _equal(one: Floats | Singles, other: Floats | Singles) -> bool:
+    differences = 0
+    for i in range(len(one)):
+        differences += one[i] != other[i]
+    return differences == 0
+
+
+@kernel
+def _list_passed(passed: NDArray[np.uint8], alive: Ints) -> int:
+    left, words = 0, passed.view(np.uint64)
+    for word in range(len(words)):
+        if words[word]:
+            for visit in range(8 * word, 8 * word + 8):
+                alive[np.uint64(left)] = visit
+                left += passed[np.uint64(visit)]
+    return left
+
+
+@kernel
+def _keep_reaching(
+    alive: Ints, left: int, ceiling: np.float32, squares: Singles, needed: Singles
+) -> int:
+    kept = 0
+    for i in range(left):
+        visit = alive[np.uint64(kept)] = np.uint64(alive[i])
+        kept += ceiling - squares[visit] >= needed[visit]
+    return kept
+
+
+@kernel
+def _add_panel(
+    panel: Singles,
+    number: int,
+    rank: int,
+    rows: Singles,
+    sheets: Singles,
+    alive: Ints,
+    left: int,
+    squares: Singles,
+) -> None:
+    """Add the squared products with a panel's rows, for the first `left` visits of `alive`."""
+    sheets, alive, squares = borrowed(sheets), borrowed(alive), borrowed(squares)
+    dim = rows.shape[1]
+    start = number * LANES - (-dim % LANES if rank == dim else 0)  # the row in lane 0
+    low, high = max(-start, 0) // QUAD, -(-min(rank - start, LANES) // QUAD)
+    # Whole sheets go at a higher rate than picked visits, and skip the unused lanes.
+    if 3 * left * LANES > 2 * len(sheets) * WIDE * (high - low) * QUAD:
+        for sheet in range(len(sheets)):
+            for lane in range(low * QUAD, high * QUAD, QUAD):
+                depth = start + lane + QUAD if rank == dim else dim
+                add_quad_squares(panel, sheets[sheet], squares[sheet * WIDE :], lane, depth)
+    else:
+        for i in range(left, left + ROWS):
+            alive[i] = len(rows) - 1
+        for first in range(0, left, ROWS):
+            add_squares(rows, alive[first:], panel, squares, start + LANES if rank == dim else dim)

@@ -34,7 +34,7 @@ def variance(factor: Floats, rank: int, x: Floats) -> float:
     whole = rank - rank % 4
     for j in range(0, whole, 4):
         first = second = third = fourth = 0.0
-        for k in range(min(dim, (j + 19) // 16 * 16) if rank == dim else dim):
+        for k in range(min(dim, (j + 11) // 8 * 8) if rank == dim else dim):
             first += factor[j, k] * x[k]
             second += factor[j + 1, k] * x[k]
             third += factor[j + 2, k] * x[k]
@@ -59,23 +59,38 @@ def solve(factor: Floats, rank: int, x: Floats, out: Floats) -> None:
 
 
 @kernel
+def _rotation(before: float, along: float) -> tuple[float, float, float]:
+    after = before + along * along
+    scale = 1.0 / np.sqrt(before * after)
+    return after, before * scale, along * scale
+
+
+@kernel
 def _shrink_triangle(factor: Floats, x: Floats, solved: Floats) -> float:
     """Take in the row x. Leaves the old A^-1 x in `solved`, and returns 1 + x'A^-1 x."""
-    for k in range(len(x)):
+    dim, growth = len(x), 1.0
+    for k in range(dim):
         solved[k] = 0.0
-    before = 1.0
-    for j in range(len(x)):
-        row = factor[j]
-        along = dot(row, x, j + 1)
-        after = before + along * along
-        scale = 1.0 / np.sqrt(before * after)
-        keep, remove = before * scale, along * scale
-        for k in range(j + 1):
-            old = row[k]
-            row[k] = keep * old - remove * solved[k]
-            solved[k] += along * old
-        before = after
-    return before
+    if dim % 2:
+        along = factor[0, 0] * x[0]
+        growth, keep, _ = _rotation(growth, along)
+        solved[0], factor[0, 0] = along * factor[0, 0], keep * factor[0, 0]
+    # Two rows at a time, in whole vectors: the zeros above the diagonal stay zeros.
+    for j in range(dim % 2, dim, 2):
+        upper, lower, size = factor[j], factor[j + 1], min(dim, (j + 9) // 8 * 8)
+        along = next_along = 0.0
+        for k in range(size):
+            along += upper[k] * x[k]
+            next_along += lower[k] * x[k]
+        growth, keep, remove = _rotation(growth, along)
+        growth, next_keep, next_remove = _rotation(growth, next_along)
+        for k in range(size):
+            old, next_old, total = upper[k], lower[k], solved[k]
+            upper[k] = keep * old - remove * total
+            total += along * old
+            lower[k] = next_keep * next_old - next_remove * total
+            solved[k] = total + next_along * next_old
+    return growth
 
 
 @kernel

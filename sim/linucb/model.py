@@ -16,13 +16,13 @@ from sim.linucb.contenders import contenders
 from sim.linucb.decide import decide
 from sim.linucb.rows import Rows
 from sim.linucb.screen import Screen, refresh, untouched_zeros
-from sim.linucb.tile import LANES
+from sim.linucb.tile import LANES, WIDE
 
 NONE = np.empty(0, np.int64)
 ONLY_ROW = np.zeros(1, np.int64)
 # Multiplications below which the screen, and then a second thread, cost more than they save.
 WORTH_SCREENING = 400_000
-WORTH_THREADS = 400_000
+WORTH_THREADS = 600_000
 # Contexts of this many numbers stay in a core's own cache while every arm passes over them.
 CHUNK_NUMBERS = 65_536
 
@@ -135,7 +135,11 @@ class LinUCB:
 
     def margins(self, contexts: Floats, arms: Ints) -> Floats:
         """How far each arm's UCB lies above that of its best rival, at its context."""
-        rival = self.choose(contexts, barred=arms)[1]
+        rival: Floats
+        if len(contexts) == 1:  # not worth bringing the screen up to date
+            rival = np.delete(self.ucb(contexts), arms).max(initial=-np.inf, keepdims=True)
+        else:
+            rival = self.choose(contexts, barred=arms)[1]
         return self.ucb(contexts, arms) - rival
 
     def choose(
@@ -166,7 +170,7 @@ class LinUCB:
         floor = alphas[self.rank == 0][0] if self.arms - len(order) > 1 else -1e38
         threads = self._threads(size * (len(order) + self.dim) * self.dim)
         parts = threads * -(-size * max(self.dim, 32) // (CHUNK_NUMBERS * threads))
-        step = LANES * -(-size // (parts * LANES))
+        step = WIDE * -(-size // (parts * WIDE))
 
         def work(part: int) -> None:
             own = slice(part * step, (part + 1) * step)

@@ -13,7 +13,7 @@ from sim.linucb.factor import dot, solve
 from sim.linucb.tile import LANES, rounding
 
 # Columns of an arm's `limits`.
-MEAN_ERROR, VARIANCE_ERROR, CENTRE_MEAN, CENTRE_ALONG, LARGEST_VARIANCE = range(5)
+MEAN_ERROR, VARIANCE_ERROR, LARGEST_VARIANCE, GOOD_MEAN, USUAL_WIDTH = range(5)
 
 
 def untouched_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -44,13 +44,10 @@ class Screen:
             self.stale[:] = True
 
     def likeliest_first(self, rank: Ints, alphas: Floats) -> Ints:
-        """The trained arms by a guess at their usual UCB, to raise the bar early."""
+        """The trained arms by a guess at the UCB for their keenest visitors, to raise the bar."""
         trained = np.flatnonzero(rank)
-        mean, along, largest = self.limits[trained, CENTRE_MEAN:].T
-        elsewhere = (1 - self.centre @ self.centre) * rank[trained] / len(self.centre)
-        variance = largest * (1 - elsewhere) - along**2
-        guess = mean + alphas[trained] * np.sqrt(np.maximum(variance, 0))
-        return trained[np.argsort(-guess, kind="stable")]  # twins stay in the order that ties need
+        guess = (self.limits[:, GOOD_MEAN] + alphas * self.limits[:, USUAL_WIDTH])[trained]
+        return trained[np.argsort(-guess, kind="stable")]  # twins stay together, in order
 
 
 @kernel
@@ -68,6 +65,7 @@ def refresh(
     factor, theta, c = borrowed(factor), borrowed(theta), borrowed(c)
     dim = theta.shape[1]
     solved = np.empty(dim)
+    scatter = max(1 - dot(c, c, dim), 0.0) / dim  # the contexts' variance along an axis
     for arm in arms:
         own, full = factor[arm], rank[arm] == dim
         # A triangle's spare lanes go in its first panel, which is the shallowest.
@@ -80,12 +78,13 @@ def refresh(
                 for k in range(start + LANES if full else dim):
                     panels[arm, panel, k, lane] = own[row, k] if used else 0.0
         packed[arm] = rank[arm]
-        squares = 0.0 if full else float(rank[arm])  # at least the factor's squared norm
-        for j in range(dim if full else 0):
-            squares += dot(own[j], own[j], j + 1)
+        squares = 0.0
+        for j in range(rank[arm]):
+            squares += dot(own[j], own[j], j + 1 if full else dim)
         largest = min(1.0, squares) if full else 1.0
         # With G = largest I - A^-1 and any c, x'Gx >= (x'Gc)^2 / c'Gc.
         solve(own, rank[arm], c, solved)
+        usual = dot(c, solved, dim) + scatter * (squares if full else dim - squares)
         for k in range(dim):
             solved[k] = largest * c[k] - solved[k]
         spread = dot(c, solved, dim)
@@ -93,10 +92,9 @@ def refresh(
         for k in range(dim):
             heads[2 * arm, k] = theta[arm, k]
             heads[2 * arm + 1, k] = solved[k] * scale
-        limits[arm, MEAN_ERROR] = rounding(dim) * np.sqrt(dot(theta[arm], theta[arm], dim))
+        size = np.sqrt(dot(theta[arm], theta[arm], dim))
+        limits[arm, MEAN_ERROR] = rounding(dim) * size
         limits[arm, VARIANCE_ERROR] = 4 * rounding(dim) * np.sqrt(max(squares, largest) * largest)
-        limits[arm, CENTRE_MEAN], limits[arm, CENTRE_ALONG] = (
-            dot(theta[arm], c, dim),
-            spread * scale,
-        )
         limits[arm, LARGEST_VARIANCE] = largest
+        limits[arm, GOOD_MEAN] = dot(theta[arm], c, dim) + 4 * np.sqrt(scatter) * size
+        limits[arm, USUAL_WIDTH] = np.sqrt(max(usual, 0.0))

@@ -27,12 +27,16 @@ class Simulation:
     def calendar(self, day_done: Callable[[int], None]) -> Process:
         """Open and close the days. The last one ends once no fork is left waiting."""
         last = self.scenario.days
-        for day in days(self.scenario, self.site.world):
-            self.today = day
+        upcoming, tomorrow = days(self.scenario, self.site.world), None
+        while True:
+            day = self.today = tomorrow or next(upcoming)
             for site in self.sites:
                 site.served.start(day)
             self.env.process(self._traffic(day))
             self.env.process(self._model_updates(day))
+            yield At(self.env, day.end, Phase.ATTACK_DUE)
+            # Taking a day starts work on the next. The evening leaves a core idle for that.
+            tomorrow = next(upcoming) if day.number < last else None
             yield At(self.env, day.end, Phase.CLOSE_DAY)
             if day.number <= last:
                 self.site.journal.day(day, self.site.served)

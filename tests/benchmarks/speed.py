@@ -106,14 +106,24 @@ def jokerec(scratch):
     )
 
 
+def loops(visits):
+    """Each library's time. Those under a second take turns seven times, and give their medians."""
+    times = {library: [] for library in (peers.poisonsim, *PEERS)}
+    for _ in range(7):
+        for library, own in times.items():
+            if not own or own[0][0] < 1:
+                patience = np.inf if library is peers.poisonsim else 1.5
+                own.append(peers.loop(library, *visits, patience=patience))
+    return [statistics.median_low(own) for own in times.values()]
+
+
 def shapes(scratch):
     rng = np.random.default_rng(0)
     for library in (peers.poisonsim, *PEERS):  # imports and compiled code are not the loop
         peers.loop(library, sphere(rng, 3000, 20), sphere(rng, 20, 20))
     for arms, dim, days in SHAPES:
         visits = sphere(rng, 1000 * days, dim), sphere(rng, arms, dim)
-        ours = peers.loop(peers.poisonsim, *visits)[0]
-        times = [peers.loop(peer, *visits, patience=1.5) for peer in PEERS]
+        (ours, _), *times = loops(visits)
         row(f"loop: {arms:,} arms, {dim} dims, {days} days, generated", ours, times, 1)
 
 

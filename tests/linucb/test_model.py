@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -50,6 +54,7 @@ def test_choices_are_those_of_the_dense_formula(seed, arms, dim, size, alpha, sc
     barred = rng.integers(arms, size=visits)
     expected = [naive.margin(contexts[i], barred[i]) for i in range(12)]
     np.testing.assert_allclose(model.margins(contexts, barred)[:12], expected, atol=3e-8)
+    np.testing.assert_allclose(model.margins(contexts[1:2], barred[1:2]), expected[1], atol=3e-8)
 
 
 @pytest.mark.parametrize("rows_each", [3, 60])
@@ -83,6 +88,32 @@ def test_only_arms_with_the_same_rows_are_taken_for_twins(visits):
     contexts = np.eye(6)[[0, 0, 1, 1, 1, 2, 3, 3, 4, 5, 5, 5]]
     learn(Rows.of(np.arange(12), contexts, [0, 0, 0, 1e-7, 0, 0, 1, 1, 0, 0, -1, -1]), model, naive)
     assert_same_choices(model, naive, sphere(rng, visits, 6), rng)
+
+
+@given(seed=st.integers(0, 999), rows_each=st.sampled_from([1, 7, 18, 60]))
+def test_twins_among_near_twins_all_tie_even_when_one_is_barred(seed, rows_each):
+    rng = np.random.default_rng(seed)
+    model, naive = LinUCB(24, 40), Naive(24, 40)
+    shared = sphere(rng, rows_each, 40)
+    for arm in range(24):
+        # With no reward, a mirrored arm has its neighbour's theta and det A, but other widths.
+        mirror = np.where(np.arange(40) == 39, -1, 1) if arm % 8 > 4 else 1
+        learn(Rows.of(arm, shared * mirror, 0.0), model, naive)
+    contexts, draws, barred = sphere(rng, 300, 40), rng.random(300), rng.integers(24, size=300)
+    contexts[:, 39] = np.tile([0.3, -0.3], 150)
+    scores = naive.ucb(contexts)
+    scores[np.arange(300), barred] = -np.inf
+    tied = [np.flatnonzero(own >= own.max() - 1e-9) for own in scores]
+    expected = [arms[int(draw * len(arms))] for arms, draw in zip(tied, draws, strict=True)]
+    assert model.choose(contexts, draws, barred)[0].tolist() == expected
+
+
+def test_the_tiles_of_a_processor_without_avx512_choose_alike():
+    test = f"{__file__}::test_gaps_far_below_float32_are_decided_rightly"
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", test]
+    done = subprocess.run(command, env=generic, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_a_fresh_model_spreads_its_visits():
