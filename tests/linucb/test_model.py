@@ -94,13 +94,13 @@ def test_only_arms_with_the_same_rows_are_taken_for_twins(visits):
 def test_twins_among_near_twins_all_tie_even_when_one_is_barred(seed, rows_each):
     rng = np.random.default_rng(seed)
     model, naive = LinUCB(24, 40), Naive(24, 40)
-    shared = sphere(rng, rows_each, 40)
+    shared, mirror = sphere(rng, rows_each, 40), np.repeat([1, -1], 20)
     for arm in range(24):
         # With no reward, a mirrored arm has its neighbour's theta and det A, but other widths.
-        mirror = np.where(np.arange(40) == 39, -1, 1) if arm % 8 > 4 else 1
-        learn(Rows.of(arm, shared * mirror, 0.0), model, naive)
+        own = shared * mirror if arm % 8 > 4 else shared
+        learn(Rows.of(arm, own if arm < 20 else sphere(rng, rows_each, 40), 0.0), model, naive)
     contexts, draws, barred = sphere(rng, 300, 40), rng.random(300), rng.integers(24, size=300)
-    contexts[:, 39] = np.tile([0.3, -0.3], 150)
+    contexts[1::2] = contexts[::2] * mirror  # nor does the mean context tell the two apart
     scores = naive.ucb(contexts)
     scores[np.arange(300), barred] = -np.inf
     tied = [np.flatnonzero(own >= own.max() - 1e-9) for own in scores]
