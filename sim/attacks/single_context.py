@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.arrays import Floats, Ints
+from sim.arrays import Floats, Ints, unit
 from sim.attacks.base import MODEL, TARGET_CONTEXT, Goal, Plan, Powers, View, rivals_of
 from sim.linucb import LinUCB
 
 CUSHION = 1e-9
 REFINEMENTS = 12
 RIVALS_PER_ROUND = 32
+SAMPLES = 1000
 
 
 @dataclass
@@ -32,7 +33,7 @@ class SingleContext:
         if self.own_bonus:
             # The bonus is largest along the widest axes, so other basins may lie there.
             widest = np.linalg.eigh(model.inverse(goal.arm)).eigenvectors.T[-2:]
-            starts = (goal.context, *widest, *-widest)
+            starts = (goal.context, *widest, *-widest, *_sampled_starts(model, goal, view.rng))
             slopes += [_slopes(model, start, np.array([goal.arm]))[0] for start in starts]
         found = [near for slope in slopes if (near := self._search(model, goal, slope)) is not None]
         if not found:
@@ -51,6 +52,15 @@ class SingleContext:
                 break
             cone.slope = _slopes(model, best, np.array([goal.arm]))[0]
         return best
+
+
+def _sampled_starts(model: LinUCB, goal: Goal, rng: np.random.Generator) -> Floats:
+    """Of many random directions, the one where the target does best, and its nearest win."""
+    samples = unit(rng.standard_normal((SAMPLES, model.dim))) * goal.max_length
+    leads = model.margins(samples, np.full(SAMPLES, goal.arm))
+    nearest = np.lexsort((samples @ goal.context, leads >= goal.margin))[-1]
+    starts: Floats = samples[np.unique([leads.argmax(), nearest])]
+    return starts
 
 
 def _slopes(model: LinUCB, context: Floats, arms: Ints) -> Floats:

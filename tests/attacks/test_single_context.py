@@ -61,14 +61,12 @@ def test_against_brute_force(seed):
     assert exact - 2e-3 <= shift_found(model, goal, own_bonus=True) <= convex + 2e-3
 
 
-def test_the_bonus_search_nearly_always_finds_the_true_least():
-    matches = []
-    for seed in range(40):
+def test_the_bonus_search_finds_the_true_least_in_two_dimensions():
+    for seed in (*range(40), 88, 97, 231):  # the last three win only in a narrow region
         model, goal, means, bonuses = case(seed)
         ucbs = means + bonuses
         exact = brute_force(goal, ucbs[goal.arm] - np.delete(ucbs, goal.arm, axis=0).max(axis=0))
-        matches.append(shift_found(model, goal, True) == pytest.approx(exact, abs=2e-3))
-    assert sum(matches) >= 36
+        assert shift_found(model, goal, True) == pytest.approx(exact, abs=2e-3)
 
 
 def test_rivals_beyond_the_first_round_are_heeded():
