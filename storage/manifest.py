@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -73,12 +74,19 @@ def _is_sound(manifest: dict[str, Any]) -> bool:
 
 
 def _locked(folder: Path) -> bool:
-    from filelock import FileLock
-
-    if not (folder / LOCK).exists():
-        return False
     try:
-        with FileLock(folder / LOCK, timeout=0.1):  # long enough for another reader to let go
+        with (folder / LOCK).open("rb") as file:
+            if sys.platform == "win32":
+                from filelock import FileLock
+
+                with FileLock(file.name, timeout=0.1):  # time for another reader to let go
+                    return False
+            import fcntl
+
+            # The writer's FileLock is an flock. Trying it this way needs no right to write.
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             return False
+    except FileNotFoundError:
+        return False
     except OSError:  # held, or not ours to try: the manifest's word stands
         return True

@@ -79,6 +79,9 @@ def test_a_read_only_folder_is_queried_and_never_written(original, monkeypatch):
         root = Path(name)
         monkeypatch.chdir(root)
         shutil.copytree(original, root / "run")
+        manifest = root / "run" / "manifest.json"  # made to look as a killed run leaves it
+        manifest.write_text(manifest.read_text().replace('"complete"', '"running"'))
+        (root / "run" / ".lock").touch()
         (root / "empty").mkdir()
         count = ["query", root, "SELECT count(*) FROM visits"]
         # The other user may not be able to read Python's own files, so import them all now.
@@ -92,6 +95,9 @@ def test_a_read_only_folder_is_queried_and_never_written(original, monkeypatch):
             assert "Cannot write to runs" in refusal(*unnamed)
             assert "Cannot write x.csv" in refusal(*count, "--output=x.csv")
             assert invoke(*count).stdout.split()[-1] == "300"
+            assert (
+                invoke("query", root, "SELECT status FROM runs").stdout.split()[-1] == "interrupted"
+            )
         assert contents(root) == before
 
 
