@@ -27,3 +27,12 @@ def paper_alpha(delta: float = 0.05) -> float:
 
 def oful_alpha(sigma: float, delta: float = 0.05) -> Alpha:
     return Alpha(1.0, sigma, -2 * math.log(delta))
+
+
+def site_alpha(
+    chosen: float | str | None, delta: float, sigma: float | None, noise: float
+) -> Alpha:
+    """What a site's settings mean. OFUL's sigma is the world's noise, unless it is given."""
+    if chosen == "oful":
+        return oful_alpha(noise if sigma is None else sigma, delta)
+    return Alpha(paper_alpha(delta) if chosen is None else float(chosen))

@@ -19,7 +19,8 @@ from sim.attacks.file import File
 from sim.defenses.learner import Learner
 from sim.defenses.stack import Stack
 from sim.errors import InputError
-from sim.linucb import Alpha, LinUCB, oful_alpha, paper_alpha
+from sim.linucb import Alpha, LinUCB
+from sim.linucb.alpha import site_alpha
 from sim.linucb.model import model_bytes, warm_up
 from sim.live.attacker import Attacker
 from sim.live.intercept import check_visit_settings
@@ -139,10 +140,7 @@ def _load(scenario: Scenario) -> Vectors:
 
 def _learner(scenario: Scenario, world: World, keep_history: bool) -> Learner:
     site = scenario.site
-    if site.alpha == "oful":
-        alpha = oful_alpha(scenario.world.noise if site.sigma is None else site.sigma, site.delta)
-    else:
-        alpha = Alpha(paper_alpha(site.delta) if site.alpha is None else float(site.alpha))
+    alpha = site_alpha(site.alpha, site.delta, site.sigma, scenario.world.noise)
     defenses = [defense.build() for defense in scenario.defenses]
     stack = Stack(defenses, world.dim, stream(scenario.seed, "defenses"), keep_history)
     return Learner(LinUCB(world.arms, world.dim, alpha), stack)

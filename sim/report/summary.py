@@ -43,7 +43,8 @@ def summary(folder: Path) -> str:
         manifest = runs.manifests[folder]
         shape, days = manifest["shape"], manifest["last_day"]
         reward, attacks = runs.records(REWARD)[0], runs.records(ATTACKS)[0]
-        size = f"{shape['users']:,} users, {shape['arms']:,} arms, {shape['dim']} dimensions"
+        counts = {"user": shape["users"], "arm": shape["arms"], "dimension": shape["dim"]}
+        size = ", ".join(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items())
         alpha = "OFUL's" if manifest["alpha"] is None else f"{manifest['alpha']:.3g}"
         period = manifest["settings"]["site"]["update_every"]
         lines = [

@@ -7,7 +7,8 @@ import numpy as np
 
 from sim import limits
 from sim.errors import InputError
-from sim.linucb import Alpha, Rows, oful_alpha
+from sim.linucb import Rows
+from sim.linucb.alpha import site_alpha
 from sim.studies.audit_log import Log
 from storage.query import Runs
 
@@ -56,11 +57,6 @@ def read_run(folder: Path) -> Log:
     )
     if manifest["defense"] != "none":
         note += " The attacker's new rows meet none of the run's defenses."
-    return Log(rows, range(arms), len(visits), note, alpha=_alpha(manifest))
-
-
-def _alpha(manifest: dict[str, Any]) -> Alpha:
-    if manifest["alpha"] is not None:
-        return Alpha(manifest["alpha"])
-    site, world = manifest["settings"]["site"], manifest["settings"]["world"]
-    return oful_alpha(world["noise"] if site.get("sigma") is None else site["sigma"], site["delta"])
+    site = settings["site"]
+    alpha = site_alpha(site["alpha"], site["delta"], site["sigma"], settings["world"]["noise"])
+    return Log(rows, range(arms), len(visits), note, alpha=alpha)
