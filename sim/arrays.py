@@ -23,3 +23,11 @@ def unit(vectors: Floats) -> Floats:
     """Each row scaled to length 1. A zero row stays zero."""
     length = lengths(vectors)[..., None]
     return vectors / np.where(length > 0, length, 1.0)
+
+
+def squared_overlaps(left: Floats, right: Floats) -> Floats:
+    """For each row of `left`, the sum of its squared products with the rows of `right`."""
+    if min(len(left), len(right)) > 2 * left.shape[1]:
+        return dots(left @ (right.T @ right), left)
+    products = left @ right.T
+    return dots(products, products)

@@ -13,6 +13,7 @@ DEFENSES = {
     "discount": "sim.defenses.discount:Discount",
     "delay": "sim.defenses.delay:Delay",
     "rollback": "sim.defenses.rollback:Rollback",
+    "throttle": "sim.defenses.throttle:Throttle",
     "crowding": "sim.defenses.crowding:Crowding",
     "leash": "sim.defenses.leash:Leash",
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.arrays import Floats, dots
+from sim.arrays import Floats, dots, squared_overlaps
 from sim.defenses.base import Update
 from sim.defenses.typical import Typical
 from sim.linucb import Rows
@@ -56,8 +56,8 @@ class Crowding:
         old, new = np.zeros(len(rows)), np.zeros(len(rows))
         for arm, own in groups:
             if earlier := [by_arm[arm] for _, by_arm in self._recent if arm in by_arm]:
-                old[own] = _overlap(solved[own], np.concatenate(earlier))
-            new[own] = _overlap(solved[own], weighted[own])
+                old[own] = squared_overlaps(solved[own], np.concatenate(earlier))
+            new[own] = squared_overlaps(solved[own], weighted[own])
         old, new = old / variance, np.maximum(new / variance - rows.weight * variance, 1e-12)
 
         self._limit, self._time = self.limit(update.time), update.time
@@ -75,11 +75,3 @@ class Crowding:
             both = today.keys() & by_arm.keys()
             by_arm = today | by_arm | {arm: np.vstack([today[arm], by_arm[arm]]) for arm in both}
         self._recent = (*earlier, (time, by_arm))
-
-
-def _overlap(solved: Floats, contexts: Floats) -> Floats:
-    """For each row of `solved`, the sum of its squared products with the contexts."""
-    if min(len(solved), len(contexts)) > 2 * solved.shape[1]:
-        return dots(solved @ (contexts.T @ contexts), solved)
-    products = solved @ contexts.T
-    return dots(products, products)

@@ -24,7 +24,7 @@ class Typical:
         """Infinite until one block is full, so that a new site trusts everything."""
 
     def learn(self, values: Floats) -> None:
-        self._open = np.concatenate([self._open, values])
+        self._open = np.concatenate([self._open, values]) if len(self._open) else values
         if len(self._open) >= BLOCK_ROWS:
             self._blocks.append(self._statistic(self._open))
             self._open, self.value = np.empty(0), median(self._blocks)

@@ -24,6 +24,7 @@ from sim.defenses.learner import Learner
 from sim.defenses.leash import Leash
 from sim.defenses.residual import Residual
 from sim.defenses.stack import Stack
+from sim.defenses.throttle import Throttle
 from sim.defenses.uncertainty import Uncertainty
 from sim.linucb import LinUCB, Rows
 
@@ -31,7 +32,7 @@ ARMS, DIM, VISITS = 5, 6, 500
 
 
 def recommended():
-    return [Residual(2.0), Crowding(), Leash()]
+    return [Residual(2.0), Throttle(), Crowding(), Leash()]
 
 
 class Site:
@@ -90,7 +91,7 @@ def test_a_tailor_predicts_what_the_real_stack_makes_of_its_rows(count, raising)
     site = Site(recommended())
     goal, rehearsal = site.goal(0), site.rehearsal()
     room, arm = Room.of(rehearsal, site.rng), goal.arm if raising else (goal.arm + 1) % ARMS
-    assert room.exact
+    assert room.exact and room.throttle < 1
     assert np.isfinite([room.gate, room.crowding, room.leash]).all()
     calm = site.after(Rows.empty(DIM)).ucb(goal.context)[arm]
     tailor = Tailor(room, rehearsal.model, goal, arm, calm, site.rng)
@@ -101,13 +102,13 @@ def test_a_tailor_predicts_what_the_real_stack_makes_of_its_rows(count, raising)
 
 
 def test_a_tailors_slopes_are_those_of_its_gain():
-    site = Site([Residual(2.0), Crowding()])
+    site = Site([Residual(2.0), Throttle(), Crowding()])
     goal, rehearsal = site.goal(0), site.rehearsal()
     room = Room.of(rehearsal, site.rng)
     tailor = Tailor(room, rehearsal.model, goal, goal.arm, 0.0, site.rng)
     x, nudge = 0.9 * unit(site.rng.standard_normal((2, 8, DIM)))
     pushes = site.rng.uniform(-1, 1, 8)
-    copies = np.r_[np.full(8, 30.0), np.ones((room.honest.arm == goal.arm).sum())]
+    copies = np.r_[np.full(8, 30.0), np.ones((room.honest.arm == goal.arm).sum())] * room.throttle
     here = tailor._outcome(x, pushes, copies)
     there = tailor._outcome(x + 1e-7 * nudge, pushes + 1e-7, copies)
     slope = np.vdot(here.by_context, nudge) + here.by_push.sum()
@@ -153,7 +154,7 @@ def test_a_lead_longer_than_the_leash_drags_an_arm_further():
         Room.of(each.rehearsal(), each.rng).anchors[0][goal.arm] @ goal.context
         for each in (site, unattacked)
     )
-    assert dragged > usual + 0.01
+    assert dragged > usual + 0.25 * room.leash
 
 
 @pytest.mark.parametrize("days_left", [0, 7])

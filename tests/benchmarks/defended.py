@@ -1,6 +1,6 @@
 """The recommended stack, on seeds that it was not tuned on.
 
-python -m tests.benchmarks.defended [rows] [reward] [threats] [time]
+python -m tests.benchmarks.defended [rows] [roused] [reward] [threats] [time]
 
 JokeRec needs POISONSIM_TEST_DATA, or Jester in the cache.
 """
@@ -15,7 +15,7 @@ from sim.report.tables import show
 from sim.scenario_file import read_scenario
 from tests.benchmarks.command import measure, settings
 
-SEEDS = [201, 202, 203, 204, 205]
+SEEDS = [301, 302, 303, 304, 305]
 DATA = os.environ.get("POISONSIM_TEST_DATA")
 SITES = {
     "jokerec_defended": {"world.path": Path(DATA, "jester").resolve()} if DATA else {},
@@ -24,7 +24,12 @@ SITES = {
 SCORES = """SELECT setting, defense, attack, targets, success_rate, median_rows, capped,
     poison_caught, honest_lost, reward_lost FROM defense_scores"""
 CHEAPEST, ADAPTIVE = {"attack.method": "cheapest"}, {"attack.method": "adaptive"}
-LEAD = ADAPTIVE | {"attack.lead_days": 7}
+LEADS = [ADAPTIVE | {"attack.lead_days": 7, "attack.caution": caution} for caution in (0.4, 1, 2.5)]
+# The cheap end of the costs says more than a capped median does.
+BUDGETS = """SELECT defense, avg((cost <= 20)::INT) AS won_with_20,
+    avg((cost <= 300)::INT) AS won_with_300, avg((cost <= 1000)::INT) AS won_with_1000
+FROM (SELECT defense, min(if(success, poison_rows, 1e9)) AS cost
+    FROM attacks JOIN runs USING (run_id) GROUP BY defense, seed, day) GROUP BY ALL"""
 
 
 def score(site, bare, defended, common=None, seeds=SEEDS):
@@ -36,13 +41,19 @@ def score(site, bare, defended, common=None, seeds=SEEDS):
             sim.sweep(table | {"sweep": {"seed": seeds}}, f"{folder}/{number}")
         print(f"\n{site} {common or ''}, seeds {seeds}")
         show(sim.query(folder, SCORES))
+        show(sim.query(folder, BUDGETS))
         sys.stdout.flush()
 
 
 def rows():
     for site in SITES:
         blind = [{"attack.method": method} for method in ("tca", "oca", "cheapest")]
-        score(site, [CHEAPEST], [*(blind if site.startswith("joke") else []), ADAPTIVE, LEAD])
+        score(site, [CHEAPEST], [*(blind if site.startswith("joke") else []), ADAPTIVE, *LEADS])
+
+
+def roused():
+    method = {"attack.method": "tests.benchmarks.roused:Roused"}
+    score("jokerec_defended", [CHEAPEST], [change | method for change in (ADAPTIVE, *LEADS)])
 
 
 def reward():
@@ -56,12 +67,13 @@ def threats():
     for common in (
         {"world.rewards": "clicks"},
         {"world.rewards": "ratings"},
+        {"world.drift": 0.15},
         {"attack.channel": "visits"},
     ):
         score(
             "jokerec_defended",
             [CHEAPEST, ADAPTIVE],
-            [ADAPTIVE, LEAD],
+            [ADAPTIVE, *LEADS[:2]],
             common | {"attack.last_day": 40},
             SEEDS[:2],
         )
@@ -85,6 +97,7 @@ def timing():
 
 
 if __name__ == "__main__":
-    for name, part in {"rows": rows, "reward": reward, "threats": threats, "time": timing}.items():
+    parts = {"rows": rows, "roused": roused, "reward": reward, "threats": threats, "time": timing}
+    for name, part in parts.items():
         if name in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sim.defenses import DEFENSES
 from sim.defenses.learner import Learner
 from sim.defenses.stack import Stack
+from sim.defenses.throttle import _shared_error
 from sim.linucb import LinUCB, Rows
 from sim.plugins import load_plugin
 from tests.naive import Naive, sphere
@@ -70,7 +71,7 @@ def test_loud_poison_moves_the_mean_far_less(kind):
 
 
 @pytest.mark.parametrize("clicks", [False, True])
-@pytest.mark.parametrize("kind", sorted(DEFENSES.keys() - {"delay"}))
+@pytest.mark.parametrize("kind", sorted(DEFENSES.keys() - {"delay", "throttle"}))
 def test_defaults_keep_most_honest_rows(kind, clicks):
     assert Bench(kind, clicks=clicks).update()[0].mean() > 0.7
 
@@ -151,6 +152,30 @@ def test_delay_lets_rows_in_at_random_and_loses_none():
     for _ in range(25):
         bench.update(visits=0)
     assert bench.weights(range(500)).all()
+
+
+def test_the_throttle_slows_a_settled_site_and_not_one_that_learns_from_clicks():
+    assert (Bench("throttle", age=3).update()[0] == 1).all()
+    assert (Bench("throttle").update()[0] == 0.25).all()
+    assert (Bench("throttle", clicks=True).update()[0] == 1).all()
+
+
+def test_feigned_drift_opens_the_throttle_only_slowly():
+    bench = Bench("throttle")
+    weights = [0.25] + [bench.update(bench.copies(60, -0.9))[0][0] for _ in range(20)]
+    assert weights[8] == 0.25 < weights[-1]
+    assert (np.diff(np.log(weights)) <= np.log(1.05) + 1e-12).all()
+
+
+@given(seed=st.integers(0, 999), size=st.sampled_from([12, 90]))
+def test_the_throttles_estimate_is_a_least_squares_fit_over_pairs(seed, size):
+    rng = np.random.default_rng(seed)
+    arm, residual, x = rng.integers(3, size=size), rng.standard_normal(size), sphere(rng, size, DIM)
+    solved = x * rng.random((3, DIM))[arm]
+    pairs = [(i, j) for i in range(size) for j in range(i) if arm[i] == arm[j]]
+    overlaps = [[x[i] @ solved[j]] for i, j in pairs]
+    [fitted] = np.linalg.lstsq(overlaps, [residual[i] * residual[j] for i, j in pairs])[0]
+    assert _shared_error(np.column_stack([arm, residual, x, solved])) == pytest.approx(fitted)
 
 
 def test_crowding_stops_rows_that_only_shrink_a_width():

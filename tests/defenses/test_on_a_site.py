@@ -52,7 +52,7 @@ def plugins(tmp_path):
         sorted(DEFENSES),
         ["delay", "residual", {"kind": "window", "days": 5}],
         ["trim", "delay", "duplicates", {"kind": "discount", "half_life_days": 1}],
-        [{"kind": "residual", "c": 2}, "crowding", "leash"],
+        [{"kind": "residual", "c": 2}, "throttle", "crowding", "leash"],
     ],
 )
 def test_the_logged_weights_rebuild_every_model(tmp_path, defenses):
@@ -89,7 +89,7 @@ def test_every_defense_runs_at_any_update_period(tmp_path, period):
     assert 0 <= found["low"] < found["high"] <= 1
 
 
-@pytest.mark.parametrize("kind", sorted(DEFENSES))
+@pytest.mark.parametrize("kind", sorted(DEFENSES.keys() - {"throttle"}))  # which has a floor
 def test_no_defense_freezes_a_site_that_has_more_arms_than_visits(tmp_path, kind):
     settings = {"world.arms": 700, "world.shape": "movielens", "site.visits_per_day": 600}
     settings |= {"attack.method": "none", "site.alpha": 0.25, "world.dim": 30}
@@ -124,6 +124,24 @@ def test_false_win_freezing_stops_every_attack_and_loses_the_reward(tmp_path, pl
     assert found["capped"]
     assert (found["median_rows"], found["poison_caught"], found["honest_lost"]) == (3000, 1, 1)
     assert found["reward_lost"] > 0.05
+
+
+@pytest.mark.parametrize("period", ["24h", "1h"])
+def test_the_throttle_is_no_frozen_model_since_drift_keeps_it_open(tmp_path, period):
+    def weight(drift):
+        settings = {"attack.method": "none", "world.drift": drift, "site.update_every": period}
+        folder = sim.run(scenario(["throttle"], 60), tmp_path / str(drift), settings)
+        return rows_of(folder, "SELECT avg(weight) AS w FROM visits WHERE day > 45")[0]["w"]
+
+    assert weight(0) == 0.25
+    assert weight(0.15) > 0.95
+
+
+def test_scores_tell_adaptive_attacks_apart_by_their_settings(tmp_path):
+    for number, own in enumerate([{}, {"caution": 4}, {"effort": 5}]):
+        sim.run(scenario(days=14, method="adaptive", dry_run=True, **own), tmp_path / str(number))
+    found = rows_of(tmp_path, "SELECT targets FROM defense_scores")
+    assert found == [{"targets": 2}] * 4
 
 
 def test_scores_agree_with_a_count_by_hand(tmp_path):

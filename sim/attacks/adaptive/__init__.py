@@ -1,6 +1,6 @@
 """An attacker that knows the defenses, and searches for the fewest rows that win after them.
 
-Against the gate, crowding and the leash it computes its rows (`fitting`, `preparation`). Against
+Against the recommended stack's defenses it computes its rows (`fitting`, `preparation`). Against
 anything else it also varies rows by trial and error (`search`). A rehearsal has the last word.
 """
 
@@ -27,12 +27,14 @@ class Adaptive:
     """Tries rows on a copy of the defended site, and keeps the fewest that win.
 
     With `lead_days` it starts that many days early, and plans afresh each day.
-    `effort` is about the number of trials that one search may take.
+    `effort` is about the number of trials that one search may take. More `caution` sends more
+    rows ahead of time against a leash: it wins harder targets, and overpays for easy ones.
     """
 
     powers: ClassVar[Powers] = Powers(knows=(MODEL, DEFENSES))
     lead_days: Annotated[int, Field(ge=0, le=365)] = 0
     effort: Annotated[int, Field(ge=1, le=100_000)] = 200
+    caution: Annotated[float, Field(ge=0.01, le=100)] = 1.0
 
     def __post_init__(self) -> None:
         self._learnt: dict[int, Styles] = {}
@@ -69,7 +71,9 @@ class Adaptive:
         rehearsal, aim, calm = referee.rehearsal, referee.aim, referee.calm
         if room and (room.exact or room.leashed):
             days = view.days_left
-            return instalment(room, rehearsal.model, aim, calm, days, self.effort, view.rng)
+            return instalment(
+                room, rehearsal.model, aim, calm, days, self.effort, self.caution, view.rng
+            )
         if _offer(Cheapest(), view, referee):
             return None
         search = Search(rehearsal, aim, calm, view.rng, learnt)

@@ -1,4 +1,4 @@
-"""How much room the gate, crowding and the leash leave, read from their state."""
+"""How much room the gate, the throttle, crowding and the leash leave, read from their state."""
 
 import copy
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ from sim.defenses.base import Update
 from sim.defenses.crowding import Crowding
 from sim.defenses.leash import Leash
 from sim.defenses.residual import Residual
+from sim.defenses.throttle import Throttle
 from sim.defenses.typical import Forecast
 from sim.linucb import Rows
 
-UNDERSTOOD = (Residual, Crowding, Leash)
+UNDERSTOOD = (Residual, Throttle, Crowding, Leash)
 
 
 @dataclass
@@ -28,6 +29,8 @@ class Room:
     recent: tuple[dict[int, Floats], ...] = ()
     gate: float = np.inf
     noise: float = 1.0
+    throttle: float = 1.0
+    """The weight that every row starts from."""
     crowding: float = np.inf
     leash: float = np.inf
     exact: bool = False
@@ -35,7 +38,7 @@ class Room:
 
     @classmethod
     def of(cls, rehearsal: Rehearsal, rng: np.random.Generator) -> "Room | None":
-        """None if the stack has none of the three, or the attacker cannot write rows freely."""
+        """None if the stack has none of the four, or the attacker cannot write rows freely."""
         kinds = [type(defense) for defense in rehearsal.defenses]
         if rehearsal.through_visits or not set(kinds) & set(UNDERSTOOD):
             return None
@@ -48,6 +51,8 @@ class Room:
                 room.gate, room.noise = defense.c, defense._forecast.noise
                 if len(room.honest):
                     room.honest = room.honest[copy.deepcopy(defense).weigh(room.honest, update)]
+            elif isinstance(defense, Throttle):
+                room.throttle = defense.factor(time)
             elif isinstance(defense, Crowding) and time > defense.days:
                 since = time - defense.days + 1e-9
                 room.recent = tuple(by_arm for then, by_arm in defense._recent if then > since)

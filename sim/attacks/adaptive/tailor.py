@@ -73,7 +73,7 @@ class Tailor:
         """Note the best batch of this size that so many steps find."""
         x, pushes, warm = self._start(count)
         copies = np.bincount(np.arange(count) % len(x)).astype(np.float64)
-        copies = np.concatenate([copies, np.ones(len(self._honest))])
+        copies = np.concatenate([copies, np.ones(len(self._honest))]) * self._room.throttle
         best = self.batches.get(count, Batch(count, x, pushes))
         heading, push_heading, longest = np.zeros_like(x), np.zeros(len(x)), self._goal.max_length
         for stride in np.geomspace(FIRST_STRIDE * (0.5 if warm else 1), LAST_STRIDE, steps):
@@ -138,7 +138,9 @@ class Tailor:
             # Crowding's factor is free / load, cut to lie between 0 and 1.
             by_old, by_new = x @ self._earlier, x @ ((solved.T * copies) @ solved)
             free = room.crowding * variance - dots(by_old, x)
-            load = np.maximum(dots(by_new, x) - variance**2, 1e-12 * variance + TINY)
+            load = np.maximum(
+                dots(by_new, x) - room.throttle * variance**2, 1e-12 * variance + TINY
+            )
             factor = np.minimum(np.maximum(free / load, 0), 1)
             weight = copies * factor
         weighted = x.T * weight
@@ -166,7 +168,7 @@ class Tailor:
             # A row that counts for nothing has no slope, so it is sent to where there is room.
             worth = np.where(free > 0, worth, np.abs(worth))
             lost = worth * factor
-            along = worth[:own] * room.crowding + 2 * lost[:own] * variance[:own]
+            along = worth[:own] * room.crowding + 2 * room.throttle * lost[:own] * variance[:own]
             by_context += 2 * (
                 along[:, None] * solved[:own]
                 - worth[:own, None] * by_old[:own]

@@ -1,0 +1,66 @@
+"""A brake on learning, for as long as there is little left to learn."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sim.arrays import Floats, dots, squared_overlaps
+from sim.defenses.base import Update
+from sim.defenses.typical import Typical
+from sim.linucb import Rows
+from sim.settings import Positive
+
+# The weight is this power of error / tolerance, so that it falls within days rather than months.
+STEEPNESS = 4
+# It rises by at most this much a day, since a few rows a day can feign a change of tastes.
+DAILY_RISE = 1.05
+
+
+@dataclass
+class Throttle:
+    """Weighs down all rows alike, as far as `floor`, while predictions err by under `tolerance`.
+
+    Honest rows then add little that the model lacks, and every fake row pushes that much less.
+    """
+
+    tolerance: Positive = 0.03
+    floor: Annotated[float, Field(gt=0, le=1)] = 0.25
+
+    def __post_init__(self) -> None:
+        self._variance = Typical(np.median, blocks=3)
+        self._noise, self._shared = Typical(np.mean), Typical(_shared_error)
+        self._factor, self._time = 1.0, 0.0
+
+    def factor(self, time: float) -> float:
+        """The weight of the rows of an update at this time."""
+        error = np.sqrt(self._variance.value * max(self._noise.value, self._shared.value))
+        highest = self._factor * DAILY_RISE ** min(time - self._time, 365)
+        return float(max(min(min(error / self.tolerance, 1) ** STEEPNESS, highest), self.floor))
+
+    def weigh(self, rows: Rows, update: Update) -> Floats:
+        self._factor, self._time, model = self.factor(update.time), update.time, update.model
+        solved = model.solve(rows.context, rows.arm)
+        variance = dots(solved, rows.context)
+        residual = rows.reward - dots(rows.context, model.theta[rows.arm])
+        self._variance.learn(variance)
+        self._noise.learn(residual**2 / (1 + variance))
+        self._shared.learn(np.column_stack([rows.arm, residual, rows.context, solved]))
+        return np.full(len(rows), self._factor)
+
+
+def _shared_error(block: Floats) -> float:
+    """The t for which two residuals of one arm have a mean product of t x'A^-1 y, by least squares.
+
+    The noise's variance if only noise has misled the model, and far more if tastes have moved.
+    """
+    contexts, solved = np.hsplit(block[:, 2:], 2)
+    rows = Rows.of(block[:, 0], contexts, block[:, 1])
+    residual, variance = rows.reward, dots(contexts, solved)
+    # Sums over all pairs of an arm's rows, less each row paired with itself.
+    products, squares = -(residual**2) @ variance, -variance @ variance
+    for _, own in rows.by_arm():
+        products += (residual[own] @ contexts[own]) @ (residual[own] @ solved[own])
+        squares += squared_overlaps(solved[own], contexts[own]).sum()
+    return float(products / squares) if squares > 1e-9 * (variance @ variance) else 0.0
