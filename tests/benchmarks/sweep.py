@@ -1,6 +1,8 @@
-"""Two workers against one, and a query and a report over 1,000 runs. The world is generated.
+"""Two workers against one, and a query and a report over 1,000 runs.
 
 python -m tests.benchmarks.sweep [--small]
+
+The world is Jester if POISONSIM_TEST_DATA is set, and otherwise generated at its size.
 """
 
 import os
@@ -32,7 +34,10 @@ def seconds(*arguments, **environment):
 
 def jokerec(runs):
     """60 days of 1,000 visits at JokeRec's size, with an attack on each of the last 30."""
+    data = os.environ.get("POISONSIM_TEST_DATA")
+    world = data and f"{{source = 'jester', path = '{Path(data, 'jester').resolve()}'}}"
     return {
+        **({"world": world} if world else {}),
         "attack.dry_run": "false",
         "attack.targets": "paper",
         "sweep.attack.method": ["tca", "oca"],
@@ -45,19 +50,25 @@ def sweep(out, runs, *options):
     return seconds("sweep", "attacks", f"--out={out}", *sets, *options, POISONSIM_THREADS="1")
 
 
+def compare_workers(folder, runs, repeats):
+    times = {1: [], 2: []}
+    for repeat in range(repeats):
+        for workers, own in times.items():
+            own.append(sweep(folder / f"{runs}-{workers}-{repeat}", runs, f"--workers={workers}"))
+    one, two = map(median, times.values())
+    print(f"{runs} runs, median of {repeats}: one worker {one:.1f} s, two workers {two:.1f} s")
+    print(f"Two workers are {one / two:.2f} times faster (target at least 1.7, for 40 runs)")
+
+
 def main(folder, small):
-    few, many, repeats = (2, 4, 1) if small else (40, 1000, 3)
+    few, many, repeats = (2, 4, 1) if small else (40, 1000, 5)
     with patch.object(Generated, "load", autospec=True, side_effect=Generated.load) as load:
         sim.sweep("attacks", folder / "warm", {"sweep.seed": [1, 2]})  # also compiles the kernels
     print(f"Worlds prepared for a sweep of 6 runs: {load.call_count} (target 1)")
 
-    times = {1: [], 2: []}
-    for repeat in range(repeats):
-        for workers, own in times.items():
-            own.append(sweep(folder / f"{workers}-{repeat}", few, f"--workers={workers}"))
-    one, two = map(median, times.values())
-    print(f"{few} runs, median of {repeats}: one worker {one:.1f} s, two workers {two:.1f} s")
-    print(f"Two workers are {one / two:.2f} times faster (target at least 1.7)")
+    compare_workers(folder, few, repeats)
+    if not small:
+        compare_workers(folder, 5 * few, 1)
 
     out = folder / "many"
     print(
