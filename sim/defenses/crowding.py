@@ -57,7 +57,8 @@ class Crowding:
         for arm, own in groups:
             if earlier := [by_arm[arm] for _, by_arm in self._recent if arm in by_arm]:
                 old[own] = squared_overlaps(solved[own], np.concatenate(earlier))
-            new[own] = squared_overlaps(solved[own], weighted[own])
+            if len(own) > 1:
+                new[own] = squared_overlaps(solved[own], weighted[own])
         old, new = old / variance, np.maximum(new / variance - rows.weight * variance, 1e-12)
 
         self._limit, self._time = self.limit(update.time), update.time

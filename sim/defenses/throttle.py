@@ -55,6 +55,8 @@ def _shared_error(block: Floats) -> float:
 
     The noise's variance if only noise has misled the model, and far more if tastes have moved.
     """
+    arms = block[:, 0].astype(np.int64)
+    block = block[np.bincount(arms)[arms] > 1]  # an arm's only row is in no pair
     contexts, solved = np.hsplit(block[:, 2:], 2)
     rows = Rows.of(block[:, 0], contexts, block[:, 1])
     residual, variance = rows.reward, dots(contexts, solved)

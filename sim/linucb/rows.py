@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -60,7 +61,10 @@ class Rows:
         """Each arm that has rows, with their positions."""
         order = np.argsort(self.arm, kind="stable")
         arms, starts = np.unique(self.arm[order], return_index=True)
-        return list(zip(arms.tolist(), np.split(order, starts[1:]), strict=False))
+        spans = pairwise([*starts.tolist(), len(order)])
+        return [
+            (arm, order[low:high]) for arm, (low, high) in zip(arms.tolist(), spans, strict=True)
+        ]
 
     def sum_by_arm(self, values: Floats) -> Floats:
         """For each row, the sum of `values` over all rows of its arm."""
