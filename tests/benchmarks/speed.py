@@ -71,17 +71,17 @@ def row(name, ours, times, target, note=""):
 
 def commands(scratch):
     for name, (changes, target) in WORLDS.items():
-        ours, memory, folder = whole_command(
-            scratch, "movierec_30day", *settings(**changes), repeats=3 if changes else 5
-        )
+        arguments = ["movierec_30day", *settings(**changes)]
+        _, memory, folder = whole_command(scratch, *arguments, repeats=1)
         visits, alpha = visits_of(folder), changes.get("site__alpha", peers.PAPER_ALPHA)
         # contextualbandits is quicker in its first days than later, so it is given time to finish.
-        patience = [40, 4, 6 if changes else np.inf]
-        times = [
-            peers.loop(peer, *visits, alpha, patience=p)
-            for peer, p in zip(PEERS, patience, strict=True)
-        ]
-        row(f"whole command: {name}, generated", ours, times, target, f"{memory:.2f} GB")
+        patiences, ours, times = [45, 4, 6 if changes else np.inf], [], []
+        # Ours runs before each peer, since a shared machine's speed changes by the minute.
+        for peer, patience in zip(PEERS, patiences, strict=True):
+            ours.append(whole_command(scratch, *arguments, repeats=1 if changes else 3)[0])
+            times.append(peers.loop(peer, *visits, alpha, patience=patience))
+        median = statistics.median(ours)
+        row(f"whole command: {name}, generated", median, times, target, f"{memory:.2f} GB")
 
 
 def jokerec(scratch):
