@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 import click
 
-from sim.cli.interrupts import never_dropped
+from sim.cli import interrupts
 from sim.errors import InputError, is_interrupt
 
 COMMANDS = ["run", "query", "sweep", "audit", "reproduce", "report", "list", "data"]
@@ -23,7 +23,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         atexit.register(gc.freeze)  # or Python searches numba's many objects for garbage at exit
         try:
-            with never_dropped():
+            with interrupts.remembered():
                 super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has seen enough

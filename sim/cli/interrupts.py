@@ -1,27 +1,48 @@
-"""Ctrl-C, which Python drops if it comes during a finaliser or a callback from compiled code."""
+"""Remembering Ctrl-C, since finalisers, compiled callbacks and some imports swallow its error."""
 
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import walk_stack
+from types import FrameType
 
 from sim.errors import is_interrupt
 
+_pressed: list[int] = []
+
+
+def raise_if_pressed() -> None:
+    if _pressed:
+        raise KeyboardInterrupt
+
 
 @contextmanager
-def never_dropped() -> Iterator[None]:
-    usual = sys.unraisablehook
-
-    def repeat(dropped: "sys.UnraisableHookArgs") -> None:
-        if is_interrupt(dropped.exc_value):
-            # Sent at once, it would be raised in this hook and dropped again.
-            threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
-        else:
-            usual(dropped)
-
-    sys.unraisablehook = repeat
+def remembered() -> Iterator[None]:
+    """After Ctrl-C, any failure in the block counts as that interrupt."""
+    on_main = threading.current_thread() is threading.main_thread()
+    if not on_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield  # the signal is not ours to handle, as in a background job
+        return
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda lost: None if is_interrupt(lost.exc_value) else report(lost)
+    signal.signal(signal.SIGINT, _press)
     try:
         yield
+        raise_if_pressed()
+    except Exception:
+        raise_if_pressed()
+        raise
     finally:
-        sys.unraisablehook = usual
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.unraisablehook = report
+        _pressed.clear()
+
+
+def _press(number: int, frame: FrameType | None) -> None:
+    _pressed.append(number)
+    # An error inside the compiler can crash it or leave its lock held, so a first press waits.
+    modules = (each.f_globals.get("__name__", "") for each, _ in walk_stack(frame))
+    if len(_pressed) > 1 or not any(name.startswith(("numba.", "llvmlite.")) for name in modules):
+        raise KeyboardInterrupt

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import click
 
 from sim import startup
+from sim.cli.interrupts import raise_if_pressed
 
 
 def start_quickly() -> None:
@@ -22,6 +23,7 @@ def progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
     with _display(what, total) as show:
 
         def advance(done: int) -> None:
+            raise_if_pressed()
             startup.finish()
             show(done)
 

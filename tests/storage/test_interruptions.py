@@ -8,6 +8,7 @@ from itertools import count
 import pytest
 
 import sim
+from sim.cli.interrupts import remembered
 from storage.query import VIEWS
 from storage.writer import RunWriter
 from tests.benchmarks.kills import kill_many, whole_days
@@ -83,21 +84,36 @@ import signal
 class Dropper:
     def weigh(self, rows, update):
         if update.time == 2:
-            Doomed()
+            SWALLOW()
         return rows.weight
 
-class Doomed:
+def careless():
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except BaseException:
+        pass
+
+class Finaliser:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
 """
 
 
-def test_ctrl_c_during_a_finaliser_still_stops_the_run(tmp_path):
-    (tmp_path / "dropper.py").write_text(DROPPER)
+@pytest.mark.parametrize("swallow", ["Finaliser", "careless"])
+def test_a_swallowed_ctrl_c_still_stops_the_run(tmp_path, swallow):
+    (tmp_path / "dropper.py").write_text(DROPPER.replace("SWALLOW", swallow))
     defenses = f"[{{kind = '{tmp_path / 'dropper.py'}:Dropper'}}]"
     result = invoke(*small_arguments(tmp_path / "run", ENDLESS | {"defenses": defenses}))
     assert result.exit_code == 130 and "Traceback" not in result.stderr
-    assert column(tmp_path / "run", "SELECT status FROM runs") == ["interrupted"]
+    assert column(tmp_path / "run", "SELECT status || last_day FROM runs") == ["interrupted2"]
+
+
+@pytest.mark.parametrize(("presses", "finished"), [(1, True), (2, False)])
+def test_only_a_second_ctrl_c_breaks_into_the_compiler(presses, finished):
+    compiler = {"__name__": "numba.core", "signal": signal, "finished": False}
+    with pytest.raises(KeyboardInterrupt), remembered():
+        exec("signal.raise_signal(signal.SIGINT);" * presses + "finished = True", compiler)
+    assert compiler["finished"] is finished
 
 
 @pytest.mark.parametrize("command", ["run", "sweep"])
