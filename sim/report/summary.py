@@ -23,7 +23,10 @@ REWARD = """
 SELECT sum(visits) AS visits, sum(mean_reward * visits) / sum(visits) AS mean,
     arg_max(mean_reward, day) AS last, sum(regret) / sum(visits) AS regret
 FROM stored_days"""
-DEFENDED = "SELECT sum(rows_offered) AS offered, sum(rows_kept) AS kept FROM updates"
+DEFENDED = """
+SELECT sum(rows_offered) AS offered, sum(rows_kept) AS kept,
+    (SELECT coalesce(avg(weight), 1) FROM visits) AS weight
+FROM updates"""
 PROMOTED = """
 SELECT method, label, first_day, last_day, warning
 FROM promotions JOIN arms ON arm = target_arm"""
@@ -58,6 +61,7 @@ def summary(folder: Path) -> str:
         if manifest["defense"] != "none":
             rows = runs.records(DEFENDED)[0]
             kept = f"let in {rows['kept']:,} of {rows['offered']:,} rows"
+            kept += f"; honest rows kept {rows['weight']:.0%} of their weight"
             lines.append(("Defense", f"{manifest['defense']}: {kept}"))
         columns = "mean_reward, regret"
         if attacks["attacks"]:
