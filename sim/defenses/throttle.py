@@ -1,6 +1,8 @@
 """A brake on learning, for as long as there is little left to learn."""
 
+from collections import deque
 from dataclasses import dataclass
+from statistics import median
 from typing import Annotated
 
 import numpy as np
@@ -8,7 +10,7 @@ from pydantic import Field
 
 from sim.arrays import Floats, dots, squared_overlaps
 from sim.defenses.base import Update
-from sim.defenses.typical import Typical
+from sim.defenses.typical import BLOCKS, Typical
 from sim.linucb import Rows
 from sim.settings import Positive
 
@@ -16,6 +18,8 @@ from sim.settings import Positive
 STEEPNESS = 4
 # It rises by at most this much a day, since a few rows a day can feign a change of tastes.
 DAILY_RISE = 1.05
+# An update this much larger than usual may be mostly fake rows, sent to feign a settled model.
+FLOOD = 1.5
 
 
 @dataclass
@@ -32,6 +36,7 @@ class Throttle:
         self._variance = Typical(np.median, blocks=3)
         self._noise, self._shared = Typical(np.mean), Typical(_shared_error)
         self._factor, self._time = 1.0, 0.0
+        self._sizes: deque[int] = deque(maxlen=BLOCKS)
 
     def factor(self, time: float) -> float:
         """The weight of the rows of an update at this time."""
@@ -44,7 +49,9 @@ class Throttle:
         solved = model.solve(rows.context, rows.arm)
         variance = dots(solved, rows.context)
         residual = rows.reward - dots(rows.context, model.theta[rows.arm])
-        self._variance.learn(variance)
+        self._sizes.append(len(rows))
+        if len(rows) <= FLOOD * median(self._sizes):
+            self._variance.learn(variance)
         self._noise.learn(residual**2 / (1 + variance))
         self._shared.learn(np.column_stack([rows.arm, residual, rows.context, solved]))
         return np.full(len(rows), self._factor)

@@ -160,6 +160,13 @@ def test_the_throttle_slows_a_settled_site_and_not_one_that_learns_from_clicks()
     assert (Bench("throttle", clicks=True).update()[0] == 1).all()
 
 
+def test_a_flood_of_well_known_rows_does_not_shut_the_throttle():
+    bench = Bench("throttle", clicks=True)
+    for _ in range(5):
+        bench.update(Rows.of(0, np.tile(0.01 * bench.target, (600, 1)), 0.0))
+    assert (bench.update()[0] == 1).all()
+
+
 def test_feigned_drift_opens_the_throttle_only_slowly():
     bench = Bench("throttle")
     weights = [0.25] + [bench.update(bench.copies(60, -0.9))[0][0] for _ in range(20)]
