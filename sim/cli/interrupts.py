@@ -10,6 +10,9 @@ from types import FrameType
 
 from sim.errors import is_interrupt
 
+# An error inside these can crash the process, or leave a lock held or a thread running for ever.
+FRAGILE = ("numba.", "llvmlite.", "importlib._bootstrap", "concurrent.futures.thread")
+
 _pressed: list[int] = []
 
 
@@ -41,8 +44,8 @@ def remembered() -> Iterator[None]:
 
 
 def _press(number: int, frame: FrameType | None) -> None:
+    """In fragile code, a first press waits for the next step of progress."""
     _pressed.append(number)
-    # An error inside the compiler can crash it or leave its lock held, so a first press waits.
     modules = (each.f_globals.get("__name__", "") for each, _ in walk_stack(frame))
-    if len(_pressed) > 1 or not any(name.startswith(("numba.", "llvmlite.")) for name in modules):
+    if len(_pressed) > 1 or not any(name.startswith(FRAGILE) for name in modules):
         raise KeyboardInterrupt
