@@ -3,11 +3,13 @@
 import glob
 import json
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import duckdb
 
@@ -44,6 +46,9 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+Read = TypeVar("Read")
+
+
 class Runs:
     """Every run at or below a folder, as far as each had come when this was opened."""
 
@@ -73,13 +78,28 @@ class Runs:
         self._connection.close()
 
     def table(self, sql: str) -> "pa.Table":
-        with self._running(sql) as result:
-            return result.to_arrow_table()
+        return self._fetch(sql, lambda result: result.to_arrow_table())
 
     def records(self, sql: str) -> list[dict[str, Any]]:
-        with self._running(sql) as result:
-            names = result.columns
-            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        names, rows = self._fetch(sql, lambda result: (result.columns, result.fetchall()))
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def _fetch(self, sql: str, read: Callable[[duckdb.DuckDBPyRelation], Read]) -> Read:
+        def work() -> Read:
+            with self._running(sql) as result:
+                return read(result)
+
+        # The thread that runs a query often misses Ctrl-C, so this one only waits.
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(work)
+            try:
+                while not wait([future], timeout=0.2).done:  # Windows needs the timeout for Ctrl-C
+                    pass
+            finally:
+                while not future.done():
+                    self._connection.interrupt()
+                    time.sleep(0.01)
+            return future.result()
 
     @contextmanager
     def _running(self, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
@@ -93,10 +113,6 @@ class Runs:
             raise MemoryError from error
         except (duckdb.Error, OSError) as error:
             raise InputError(self._explain(error)) from None
-        except RuntimeError as error:
-            if str(error) == "Query interrupted":  # how DuckDB passes Ctrl-C on
-                raise KeyboardInterrupt from None
-            raise
 
     def _explain(self, error: Exception) -> str:
         message = str(error).strip()

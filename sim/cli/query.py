@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from sim.cli import options
+from sim.cli.interrupts import raise_if_pressed
 
 
 @click.command(
@@ -27,6 +28,7 @@ def command(folder: Path, sql: str | None, style: str, output: Path | None) -> N
     if output:
         tables.check_output(output)
     with Runs(folder) as runs:
+        raise_if_pressed()
         result = runs.table(listing if sql is None else sql)
     if output:
         tables.save(result, output)

@@ -79,6 +79,7 @@ def test_bad_queries_are_explained(folder, arguments, message):
 
 
 def test_ctrl_c_stops_a_long_query(folder):
+    invoke("query", folder)  # so that no import is under way when the signal comes
     (timer := threading.Timer(0.7, signal.raise_signal, [signal.SIGINT])).start()
     try:
         result = invoke("query", folder, "SELECT count(*) FROM range(1_000_000_000_000)")
