@@ -4,9 +4,9 @@ import glob
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -85,13 +85,9 @@ class Runs:
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def _fetch(self, sql: str, read: Callable[[duckdb.DuckDBPyRelation], Read]) -> Read:
-        def work() -> Read:
-            with self._running(sql) as result:
-                return read(result)
-
         # The thread that runs a query often misses Ctrl-C, so this one only waits.
         with ThreadPoolExecutor(1) as pool:
-            future = pool.submit(work)
+            future = pool.submit(self._run, sql, read)
             try:
                 while not wait([future], timeout=0.2).done:  # Windows needs the timeout for Ctrl-C
                     pass
@@ -101,14 +97,13 @@ class Runs:
                     time.sleep(0.01)
             return future.result()
 
-    @contextmanager
-    def _running(self, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
+    def _run(self, sql: str, read: Callable[[duckdb.DuckDBPyRelation], Read]) -> Read:
         try:
             if not self._connection.extract_statements(sql):
                 raise InputError("The SQL is empty.")
             self._define_for(sql)
             result: duckdb.DuckDBPyRelation | None = self._connection.sql(sql)
-            yield self._connection.sql("SELECT true AS done") if result is None else result
+            return read(self._connection.sql("SELECT true AS done") if result is None else result)
         except duckdb.OutOfMemoryException as error:
             raise MemoryError from error
         except (duckdb.Error, OSError) as error:
