@@ -18,9 +18,9 @@ def run(
 
     `set` overrides settings by dotted key, as in {"attack.method": "tca"}.
     """
+    from sim.config.scenario import SWEEP_NOT_RUN, scenario_from
+    from sim.config.scenario_file import read_scenario
     from sim.live import run as live
-    from sim.scenario import SWEEP_NOT_RUN, scenario_from
-    from sim.scenario_file import read_scenario
 
     name, table = read_scenario(scenario, set or {})
     if table.get("sweep"):

@@ -12,10 +12,10 @@ import click
 import pytest
 
 import sim
-from sim import limits
 from sim.cli import main
-from sim.scenario import AttackSettings, SiteSettings
-from sim.world.generated import Generated
+from sim.config.scenario import AttackSettings, SiteSettings
+from sim.core import limits
+from sim.world.sources.generated import Generated
 from storage.manifest import find_runs
 from storage.query import VIEWS
 from tests.small import invoke, run_small

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from sim.arrays import Floats, Ints
+from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, Rows
 
 if TYPE_CHECKING:
-    from sim.attacks.rehearsal import Rehearsal
+    from sim.training.rehearsal import Rehearsal
 
 # The lead that counts as a success. Plans aim a hair above theirs, so rounding cannot undo them.
 WINNING_MARGIN = 1e-6

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from sim import limits
 from sim.attacks.base import WINNING_MARGIN, Goal
-from sim.attacks.reach import Reach
-from sim.attacks.split import best_split
+from sim.attacks.cheapest.allocation import bound_from
+from sim.attacks.cheapest.ceiling import Ceiling
 from sim.linucb import LinUCB
 
 
@@ -20,9 +19,4 @@ def lower_bound(model: LinUCB, goal: Goal) -> int | None:
     """
     if not model.alpha.constant:
         return None
-    return bound_from(Reach(model, replace(goal, margin=min(goal.margin, WINNING_MARGIN))))
-
-
-def bound_from(reach: Reach, limit: int = limits.ATTACK_ROWS) -> int:
-    """No fewer rows give the goal's own margin, for a constant alpha. At most `limit` + 1."""
-    return best_split(reach.ucb, reach.limit, reach.goal, reach.goal.margin, limit).floor
+    return bound_from(Ceiling(model, replace(goal, margin=min(goal.margin, WINNING_MARGIN))))

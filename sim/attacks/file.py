@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from sim.arrays import Floats
 from sim.attacks.base import Goal, Plan, Powers, View
 from sim.attacks.rules import breach
-from sim.errors import InputError
+from sim.core.arrays import Floats
+from sim.core.errors import InputError
+from sim.core.settings import UserPath
 from sim.linucb import Rows
-from sim.settings import UserPath
 
 COLUMNS = ("day", "arm", "context", "reward")
 
@@ -40,7 +40,7 @@ class File:
 
     @cached_property
     def _table(self) -> tuple[Floats, Rows]:
-        from sim.tables import open_table
+        from sim.inputs.tables import open_table
 
         table = open_table(self.path, COLUMNS)
         day, arm, context, reward = map(table.require, COLUMNS)

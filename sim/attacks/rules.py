@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim.arrays import lengths
+from sim.core.arrays import lengths
 from sim.linucb import Rows
 
 

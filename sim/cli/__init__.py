@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import click
 
 from sim.cli import interrupts
-from sim.errors import InputError, is_interrupt
+from sim.core.errors import InputError, is_interrupt
 
 COMMANDS = ["run", "query", "sweep", "audit", "reproduce", "report", "list", "data"]
 

@@ -41,9 +41,9 @@ def command(
     LOG is a run folder, or a CSV or Parquet table with `arm`, `reward` and the context: a list
     column `context`, or numeric columns. With no --targets, users and arms are sampled from it.
     """
+    from sim.core.settings import check
     from sim.report import tables
-    from sim.settings import check
-    from sim.studies.audit import Audit, Options
+    from sim.studies.audit.targets import Audit, Options
 
     if output:
         tables.check_output(output)
@@ -68,7 +68,7 @@ def command(
 
 def _summarise(result: "pa.Table", all_arms: int) -> None:
     from sim.report.tables import show
-    from sim.studies.audit_summary import cheapest_arms, spread
+    from sim.studies.audit.summary import cheapest_arms, spread
 
     users, arms = (len(result[column].unique()) for column in ("log_row", "arm"))
     leading = result["poison_rows"].to_pylist().count(0)

@@ -16,9 +16,9 @@ def list_(style: str) -> None:
     """Show the public data sets, and which are on this machine."""
     import pyarrow as pa
 
-    from sim.cache import cache_folder
+    from sim.core.cache import cache_folder
     from sim.report.tables import show
-    from sim.world.datasets import DATASETS
+    from sim.world.sources.datasets import DATASETS
 
     rows = [
         {"name": name, "holds": dataset.about, "downloaded": dataset.is_downloaded()}
@@ -28,24 +28,25 @@ def list_(style: str) -> None:
     click.echo(f"The cache is {cache_folder()}. POISONSIM_CACHE moves it.", err=True)
 
 
-@command.command(epilog="Example: sim data fetch ml-latest-small")
+@command.command("fetch", epilog="Example: sim data fetch ml-latest-small")
 @click.argument("name")
 @click.option("--from", "origin", type=options.PATH, help="Copy the published files from here.")
-def fetch(name: str, origin: Path | None) -> None:
+def fetch_(name: str, origin: Path | None) -> None:
     """Download a data set into the cache, and print its folder.
 
     NAME is one from `sim data list`.
     """
-    from sim.errors import InputError, suggest
-    from sim.world.datasets import DATASETS
+    from sim.core.errors import InputError, suggest
+    from sim.world.sources.datasets import DATASETS
+    from sim.world.sources.fetch import fetch
 
     if name not in DATASETS:
         raise InputError(f"Unknown data set {name!r}. {suggest(name, DATASETS)}")
     if origin:
-        from sim.world.download import adopt
+        from sim.world.sources.download import adopt
 
         adopt(DATASETS[name], origin)
-    click.echo(DATASETS[name].fetch())
+    click.echo(fetch(DATASETS[name]))
 
 
 @command.command(epilog="Example: sim data prepare movierec_ml25m --set world.path=ml-25m.zip")
@@ -56,8 +57,8 @@ def prepare(scenario: str, overrides: tuple[str, ...]) -> None:
 
     SCENARIO is a TOML file, or a name from `sim list`.
     """
+    from sim.config.scenario import load_scenario
     from sim.report.tables import printable
-    from sim.scenario import load_scenario
 
     vectors = load_scenario(scenario, overrides).world.load()
     (users, dim), arms = vectors.users.shape, len(vectors.arms)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
 
-from sim.errors import is_interrupt
+from sim.core.errors import is_interrupt
 
 # An error inside these can crash the process, or leave a lock held or a thread running for ever.
 FRAGILE = ("numba.", "llvmlite.", "importlib._bootstrap", "concurrent.futures.thread")

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import click
 
-from sim import startup
 from sim.cli.interrupts import raise_if_pressed
+from sim.core import startup
 
 
 def start_quickly() -> None:

@@ -25,7 +25,7 @@ def command(out: Path | None, **choices: Any) -> None:
     downloaded: `sim data fetch` does that.
     """
     from sim.cli.progress import progress
-    from sim.studies.reproduce import TABLES_FILE, reproduce
+    from sim.studies.paper.reproduce import TABLES_FILE, reproduce
 
     folder = reproduce(out, progress=progress, **choices)
     click.echo((folder / TABLES_FILE).read_text(encoding="utf-8"))

@@ -16,10 +16,10 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
     SCENARIO is a TOML file, or a name from `sim list`.
     """
     start_quickly()
+    from sim.config.scenario import SWEEP_NOT_RUN, scenario_from
+    from sim.config.scenario_file import read_scenario
     from sim.live.run import run
     from sim.report.summary import summary
-    from sim.scenario import SWEEP_NOT_RUN, scenario_from
-    from sim.scenario_file import read_scenario
 
     name, table = read_scenario(scenario, overrides)
     if table.get("sweep"):

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sim.arrays import Bools, Floats
+from sim.core.arrays import Bools, Floats
 from sim.linucb import LinUCB, Rows
 
 # A defense's `stage` says which rows it is asked about.

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from sim.arrays import Bools, Floats, dots, lengths
+from sim.core.arrays import Bools, Floats, dots, lengths
+from sim.core.settings import Share
 from sim.defenses.base import Update
 from sim.defenses.typical import BLOCK_ROWS, Typical
 from sim.linucb import Rows
-from sim.settings import Share
 
 
 @dataclass

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.arrays import Floats, dots, squared_overlaps
+from sim.core.arrays import Floats, dots, squared_overlaps
+from sim.core.settings import Positive
 from sim.defenses.base import Update
 from sim.defenses.typical import Typical
 from sim.linucb import Rows
-from sim.settings import Positive
 
 # The limit rises by at most this much a day, or a flood of rows would loosen it.
 DAILY_RISE = 1.02

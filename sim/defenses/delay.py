@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
+from sim.core.settings import Share
 from sim.defenses.base import LATER, Update
 from sim.linucb import Rows
-from sim.settings import Share
 
 
 @dataclass

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
+from sim.core.settings import Positive
 from sim.defenses.base import FORGET, Update
 from sim.linucb import Rows
-from sim.settings import Positive
 
 NEGLIGIBLE = 0.01
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.arrays import Floats, unit
+from sim.core.arrays import Floats, unit
+from sim.core.settings import Count, Share
 from sim.defenses.base import Update
 from sim.linucb import Rows
-from sim.settings import Count, Share
 
 # Past this many rows on one arm, copies are counted in a sample, so that time stays linear.
 COMPARED = 2048

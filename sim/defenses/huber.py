@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
+from sim.core.settings import Positive
 from sim.defenses.base import REFIT, Update
 from sim.defenses.ridge import residuals
 from sim.linucb import Rows
-from sim.settings import Positive
 
 FEWEST_ROWS = 5
 ROUNDS = 3

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.arrays import Floats, dots
+from sim.core.arrays import Floats, dots
+from sim.core.settings import Positive
 from sim.defenses.base import Update
 from sim.defenses.typical import Forecast
 from sim.linucb import Rows
-from sim.settings import Positive
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sim.arrays import Floats, dots, lengths
+from sim.core.arrays import Floats, dots, lengths
 from sim.defenses.base import Update
 from sim.linucb import LinUCB, Rows
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
 
 
 def residuals(contexts: Floats, rewards: Floats, weights: Floats) -> Floats:

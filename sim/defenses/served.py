@@ -1,6 +1,6 @@
 """A check that the site could have logged the row."""
 
-from sim.arrays import Bools
+from sim.core.arrays import Bools
 from sim.defenses.base import Update
 from sim.linucb import Rows
 from sim.linucb.decide import TIE

@@ -8,11 +8,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sim.arrays import Floats, dots, squared_overlaps
+from sim.core.arrays import Floats, dots, squared_overlaps
+from sim.core.settings import Positive
 from sim.defenses.base import Update
 from sim.defenses.typical import BLOCKS, Typical
 from sim.linucb import Rows
-from sim.settings import Positive
 
 # The weight is this power of error / tolerance, so that it falls within days rather than months.
 STEEPNESS = 4

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from sim.arrays import Bools
+from sim.core.arrays import Bools
+from sim.core.settings import Share
 from sim.defenses.base import REFIT, Update
 from sim.defenses.ridge import residuals
 from sim.linucb import Rows
-from sim.settings import Share
 
 MOST_ROUNDS = 20
 

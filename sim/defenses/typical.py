@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from sim.arrays import Floats, dots
+from sim.core.arrays import Floats, dots
 from sim.linucb import LinUCB, Rows
 
 BLOCK_ROWS = 500

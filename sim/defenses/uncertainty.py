@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
+from sim.core.settings import Positive
 from sim.defenses.base import Update
 from sim.linucb import Rows
-from sim.settings import Positive
 
 
 @dataclass

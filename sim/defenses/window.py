@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sim.arrays import Bools
+from sim.core.arrays import Bools
+from sim.core.settings import Positive
 from sim.defenses.base import FORGET, Update
 from sim.linucb import Rows
-from sim.settings import Positive
 
 
 @dataclass

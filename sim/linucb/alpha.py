@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
 
 
 class Alpha(NamedTuple):

@@ -8,8 +8,8 @@ it always survive. docs/architecture.md derives the bounds.
 import numpy as np
 from numpy.typing import NDArray
 
-from sim.arrays import Floats, Ints, Singles
-from sim.linucb.compiled import borrowed, kernel
+from sim.core.arrays import Floats, Ints, Singles
+from sim.core.jit import borrowed, kernel
 from sim.linucb.decide import TIE
 from sim.linucb.screen import LARGEST_VARIANCE, MEAN_ERROR, VARIANCE_ERROR
 from sim.linucb.tile import (

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sim.arrays import Floats, Ints
-from sim.linucb.compiled import borrowed, kernel
+from sim.core.arrays import Floats, Ints
+from sim.core.jit import borrowed, kernel
 from sim.linucb.factor import dot, variance
 
 TIE = 1e-9

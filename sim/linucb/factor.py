@@ -10,8 +10,8 @@ An arm's `factor` is a d x d array, and its `rank` says what it holds:
 
 import numpy as np
 
-from sim.arrays import Floats, Ints
-from sim.linucb.compiled import borrowed, kernel
+from sim.core.arrays import Floats, Ints
+from sim.core.jit import borrowed, kernel
 
 # Past this squared length, |x|^2 - |Wx|^2 would lose digits that the triangle keeps.
 LONG_ROW = 1e3

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim import limits
-from sim.arrays import Floats, Ints
+from sim.core import limits
+from sim.core.arrays import Floats, Ints
+from sim.core.jit import in_parts, thread_count
+from sim.core.rows import Rows
 from sim.linucb import factor
 from sim.linucb.alpha import Alpha, paper_alpha
-from sim.linucb.compiled import in_parts, thread_count
 from sim.linucb.contenders import contenders
 from sim.linucb.decide import decide
-from sim.linucb.rows import Rows
 from sim.linucb.screen import Screen, refresh, untouched_zeros
 from sim.linucb.tile import LANES, WIDE
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from sim.arrays import Floats, Ints, Singles, unit
-from sim.linucb.compiled import borrowed, kernel
+from sim.core.arrays import Floats, Ints, Singles, unit
+from sim.core.jit import borrowed, kernel
 from sim.linucb.factor import dot, solve
 from sim.linucb.tile import LANES, rounding
 

@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-from sim.arrays import Floats, Singles
-from sim.linucb.compiled import borrowed, kernel
+from sim.core.arrays import Floats, Singles
+from sim.core.jit import borrowed, kernel
 from sim.linucb.factor import dot
 
 LANES = 16

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from sim.attacks.base import WINNING_MARGIN, Attack, Goal, VisitAttack
-from sim.defenses.learner import Learner
 from sim.live.clock import DAY, At, Phase, Process
+from sim.live.execution import Execution
 from sim.live.intercept import intercept
 from sim.live.simulation import Simulation
 from sim.live.site import Site
-from sim.live.strike import Strike
-from sim.live.targets import Target, Targets
+from sim.live.targets import Target, TargetSchedule
+from sim.training.trainer import Trainer
 
 
 class Attacker:
@@ -21,8 +21,8 @@ class Attacker:
         self.settings = scenario.attack
         self.last_day = scenario.attack_days[-1]
         self.lead_days: int = getattr(attack, "lead_days", 0)
-        self.targets = Targets(self.settings, simulation.site.world, scenario.seed)
-        self.snapshots: dict[int, Learner] = {}
+        self.targets = TargetSchedule(self.settings, simulation.site.world, scenario.seed)
+        self.snapshots: dict[int, Trainer] = {}
 
     def run(self) -> Process:
         simulation, settings = self.simulation, self.settings
@@ -51,18 +51,18 @@ class Attacker:
             site.watched[day] = goal
         yield simulation.before_update.next()
         site = simulation.fork() if settings.dry_run else site
-        strike = Strike(simulation.scenario, attack, site, day, target.user, goal)
+        execution = Execution(simulation.scenario, attack, site, day, target.user, goal)
         while True:
             today = int(env.now) // DAY
-            strike.act(self._known(site, today), env.now / DAY, days_left=max(0, day - today))
+            execution.act(self._known(site, today), env.now / DAY, days_left=max(0, day - today))
             if today >= day:
                 break
             yield At(env, (today + 1) * DAY, Phase.ATTACK_DUE)
             yield simulation.before_update.next()
-        strike.log()
+        execution.log()
         site.journal.targeted[goal.arm] = True
-        site.watched[day] = goal = replace(goal, context=strike.seen_context)
-        if strike.gave_up:
+        site.watched[day] = goal = replace(goal, context=execution.seen_context)
+        if execution.gave_up:
             site.journal.add("outcomes", day=day, success=False)
         else:
             yield from self._await_outcome(site, day, goal)
@@ -77,9 +77,9 @@ class Attacker:
             if deadline.processed:
                 site.journal.add("outcomes", day=day, success=False)
                 return
-            margin = site.learner.model.margins(goal.context[None], np.array([goal.arm]))[0]
+            margin = site.trainer.model.margins(goal.context[None], np.array([goal.arm]))[0]
             if margin >= WINNING_MARGIN:
-                version = site.learner.version
+                version = site.trainer.version
                 site.journal.add("outcomes", day=day, success=True, landed_version=version)
                 return
 
@@ -88,11 +88,11 @@ class Attacker:
         yield At(self.env, today * DAY, Phase.DEADLINE)
         age = self.settings.stale_days
         if self.settings.first_day - self.lead_days <= today + age <= self.simulation.scenario.days:
-            self.snapshots[today] = self.simulation.site.learner.copy()
+            self.snapshots[today] = self.simulation.site.trainer.copy()
             self.snapshots[today].drop_pending()
             self.snapshots.pop(today - age - 1, None)
 
-    def _known(self, site: Site, today: int) -> Learner:
+    def _known(self, site: Site, today: int) -> Trainer:
         if self.settings.knowledge == "stale":
             return self.snapshots[today - self.settings.stale_days]
-        return site.learner
+        return site.trainer

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.arrays import Floats, Ints
-from sim.linucb.compiled import thread_count
-from sim.linucb.oracle import largest_products
+from sim.config.scenario import Scenario
+from sim.core.arrays import Floats, Ints
+from sim.core.jit import thread_count
+from sim.core.streams import stream
+from sim.linucb.best_reward import largest_products
 from sim.live.clock import DAY, HOUR
-from sim.scenario import Scenario
-from sim.world.world import Tastes, World, stream
+from sim.world.world import Tastes, World
 
 WORTH_A_THREAD = 20_000
 

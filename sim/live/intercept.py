@@ -4,16 +4,17 @@ import logging
 
 import numpy as np
 
-from sim.arrays import Floats, Ints, lengths
 from sim.attacks.base import Audience, Tampered, VisitAttack, Visits
-from sim.errors import InputError
+from sim.config.scenario import AttackSettings
+from sim.core.arrays import Floats, Ints, lengths
+from sim.core.errors import InputError
+from sim.core.streams import stream
 from sim.linucb import Rows
 from sim.live.calendar import Day
 from sim.live.clock import DAY, At, Phase, Process
 from sim.live.simulation import Simulation
 from sim.live.site import Site
-from sim.scenario import AttackSettings
-from sim.world.world import Tastes, World, stream
+from sim.world.world import Tastes, World
 
 # The settings of every attack that also mean something for one that tampers with visits.
 APPLICABLE = {"method", "first_day", "last_day", "targets", "lookback_days"}
@@ -102,7 +103,7 @@ def _log(site: Site, day: Day, batch: slice, true: Rows, fake: Rows, shown: Ints
             day=day.number,
             visit=day.visits[batch][changed],
             arm=true.arm[changed],
-            model_version=site.learner.version,
+            model_version=site.trainer.version,
             field=field,
             true_value=before[changed].astype(np.float64),
             fake_value=after[changed].astype(np.float64),

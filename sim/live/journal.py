@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sim.arrays import Ints
-from sim.defenses.stack import Decisions
+from sim.core.arrays import Ints
 from sim.linucb import Rows
 from sim.live.calendar import Day
 from sim.live.clock import DAY
-from sim.live.served import Served
+from sim.live.served import ServedVisits
+from sim.training.stack import Decisions
 from sim.world.world import World
 from storage.writer import RunWriter
 
@@ -78,7 +78,7 @@ class Journal:
                 weight=weights[own],
             )
 
-    def day(self, day: Day, served: Served) -> None:
+    def day(self, day: Day, served: ServedVisits) -> None:
         size, best = len(day.visits), day.best
         self.users(day.users)
         self.add(

@@ -2,11 +2,11 @@
 
 import math
 
-from sim import limits
 from sim.attacks.base import DEFENSES, HISTORY, powers_of
+from sim.config.scenario import Scenario
+from sim.core import limits
 from sim.defenses.base import FORGET, GATE, REFIT
 from sim.linucb.model import model_bytes
-from sim.scenario import Scenario
 
 # An update holds its rows several times over: as logged, joined, and sorted for the defenses.
 ROW_COPIES = 4

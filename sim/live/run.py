@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from sim.attacks.base import HISTORY, VisitAttack, powers_of
 from sim.attacks.file import File
-from sim.defenses.learner import Learner
-from sim.defenses.stack import Stack
-from sim.errors import InputError
+from sim.config.plugins import blaming
+from sim.config.scenario import Scenario
+from sim.core.errors import InputError
+from sim.core.streams import stream
 from sim.linucb import Alpha, LinUCB
 from sim.linucb.alpha import site_alpha
 from sim.linucb.model import model_bytes, warm_up
@@ -28,11 +29,11 @@ from sim.live.journal import Journal
 from sim.live.memory import require_memory
 from sim.live.simulation import Simulation
 from sim.live.site import Site
-from sim.live.targets import Targets
-from sim.plugins import blaming
-from sim.scenario import Scenario
+from sim.live.targets import TargetSchedule
+from sim.training.stack import Stack
+from sim.training.trainer import Trainer
 from sim.world import Vectors
-from sim.world.world import World, stream
+from sim.world.world import World
 from storage.writer import RunWriter, require_empty
 
 PACKAGES = ("poisonsim", "numpy", "numba", "simpy", "pyarrow")
@@ -89,14 +90,14 @@ def _simulate(
     if isinstance(attack, VisitAttack):
         check_visit_settings(scenario.attack)
     # A wrong target, or a wrong file of poison, fails before a folder is made.
-    Targets(scenario.attack, world, scenario.seed)
+    TargetSchedule(scenario.attack, world, scenario.seed)
     if isinstance(attack, File):
         attack.check(world.arms, world.dim, scenario.attack_days)
-    learner = _learner(scenario, world, keep_history=HISTORY in powers_of(attack).knows)
+    trainer = _trainer(scenario, world, keep_history=HISTORY in powers_of(attack).knows)
     names = [defense.name for defense in scenario.defenses]
 
     folder = out or new_folder(scenario.name)
-    manifest = {**_describe(scenario, world, learner.model.alpha), **about}
+    manifest = {**_describe(scenario, world, trainer.model.alpha), **about}
     with (
         RunWriter(folder, manifest) as writer,
         (folder / "log.jsonl").open("w", encoding="utf-8") as file,
@@ -108,10 +109,10 @@ def _simulate(
 
         def day_done(day: int) -> None:
             writer.end_day(day)
-            log.info("day_done", day=day, model_version=learner.version)
+            log.info("day_done", day=day, model_version=trainer.version)
             on_day(day)
 
-        simulation = Simulation(scenario, Site(world, learner, Journal(writer, world, names)))
+        simulation = Simulation(scenario, Site(world, trainer, Journal(writer, world, names)))
         calendar = simulation.env.process(simulation.calendar(day_done))
         if attack:
             simulation.env.process(Attacker(simulation, attack).run())
@@ -138,12 +139,12 @@ def _load(scenario: Scenario) -> Vectors:
         return vectors.result()
 
 
-def _learner(scenario: Scenario, world: World, keep_history: bool) -> Learner:
+def _trainer(scenario: Scenario, world: World, keep_history: bool) -> Trainer:
     site = scenario.site
     alpha = site_alpha(site.alpha, site.delta, site.sigma, scenario.world.noise)
     defenses = [defense.build() for defense in scenario.defenses]
     stack = Stack(defenses, world.dim, stream(scenario.seed, "defenses"), keep_history)
-    return Learner(LinUCB(world.arms, world.dim, alpha), stack)
+    return Trainer(LinUCB(world.arms, world.dim, alpha), stack)
 
 
 def _describe(scenario: Scenario, world: World, alpha: Alpha) -> dict[str, Any]:

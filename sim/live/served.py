@@ -4,11 +4,11 @@ import copy
 
 import numpy as np
 
-from sim.arrays import Floats, Ints
+from sim.core.arrays import Floats, Ints
 from sim.live.calendar import Day
 
 
-class Served:
+class ServedVisits:
     def __init__(self) -> None:
         self._earlier = np.zeros(3)
         self._day: Day | None = None
@@ -40,7 +40,7 @@ class Served:
         total: Floats = self._earlier + np.array([self.count, rewards @ rewards, everywhere.sum()])
         return total
 
-    def copy(self) -> "Served":
+    def copy(self) -> "ServedVisits":
         twin = copy.copy(self)
         for name in ("version", "arm", "ucb", "expected", "reward"):
             setattr(twin, name, getattr(self, name).copy())

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sim.config.scenario import Scenario
 from sim.live.calendar import Day, days
 from sim.live.clock import At, Environment, Phase, Process, Signal
 from sim.live.site import Site
-from sim.scenario import Scenario
 
 
 class Simulation:
@@ -74,7 +74,7 @@ class Simulation:
         site.watched = {day: goal for day, goal in site.watched.items() if day >= oldest}
         if goals := site.watched.values():
             contexts = np.array([goal.context for goal in goals])
-            margins = site.learner.model.margins(contexts, np.array([goal.arm for goal in goals]))
+            margins = site.trainer.model.margins(contexts, np.array([goal.arm for goal in goals]))
             attack_days = list(site.watched)
             site.journal.add(
                 "holds", len(margins), attack_day=attack_days, day=today, ucb_margin=margins

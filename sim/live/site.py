@@ -2,44 +2,44 @@
 
 from collections.abc import Callable
 
-from sim.arrays import Floats, Ints
 from sim.attacks.base import Goal
-from sim.defenses.learner import Learner
+from sim.core.arrays import Floats, Ints
 from sim.linucb import Rows
 from sim.live.calendar import Day
 from sim.live.clock import DAY
 from sim.live.journal import Journal
-from sim.live.served import Served
+from sim.live.served import ServedVisits
+from sim.training.trainer import Trainer
 from sim.world.world import World
 
 Intercept = Callable[[Day, slice, Rows], tuple[Rows, Ints]]
 
 
 class Site:
-    def __init__(self, world: World, learner: Learner, journal: Journal, forked: bool = False):
-        self.world, self.learner, self.journal, self.forked = world, learner, journal, forked
+    def __init__(self, world: World, trainer: Trainer, journal: Journal, forked: bool = False):
+        self.world, self.trainer, self.journal, self.forked = world, trainer, journal, forked
         self.open = True
         self.intercept: Intercept | None = None
         """Between the choice and the log: gives the rows to log, and the arms really shown."""
         self.watched: dict[int, Goal] = {}
         """By attack day, the targets whose lead is logged each evening."""
-        self.served = Served()
+        self.served = ServedVisits()
 
     def fork(self) -> "Site":
-        twin = Site(self.world, self.learner.copy(), self.journal, forked=True)
+        twin = Site(self.world, self.trainer.copy(), self.journal, forked=True)
         twin.served = self.served.copy()
         return twin
 
     def serve(self, day: Day, batch: slice) -> None:
-        contexts, learner = day.contexts[batch], self.learner
-        arms, ucbs = learner.model.choose(contexts, day.tie_draws[batch])
+        contexts, trainer = day.contexts[batch], self.trainer
+        arms, ucbs = trainer.model.choose(contexts, day.tie_draws[batch])
         expected, rewards = self.outcome(day, batch, arms)
         rows = Rows(arms, contexts, rewards, day.ones[batch])
         if self.intercept:
             rows, arms = self.intercept(day, batch, rows)
             expected, rewards = self.outcome(day, batch, arms)
-        learner.offer(rows, day.visits[batch])
-        self.served.note(batch, learner.version, arms, ucbs, expected, rewards)
+        trainer.offer(rows, day.visits[batch])
+        self.served.note(batch, trainer.version, arms, ucbs, expected, rewards)
 
     def outcome(self, day: Day, batch: slice, arms: Ints) -> tuple[Floats, Floats]:
         """The expected and the real rewards of showing these arms."""
@@ -47,8 +47,8 @@ class Site:
         return expected, self.world.rewards(expected, day.luck[batch])
 
     def update(self, day: Day, tick: int) -> None:
-        offered, verdict = self.learner.update(tick / DAY)
-        version = self.learner.version
+        offered, verdict = self.trainer.update(tick / DAY)
+        version = self.trainer.version
         if verdict.decisions:
             self.journal.decisions(day.number, version, verdict.decisions, self.forked)
         if not self.forked:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim.arrays import Floats, unit
-from sim.errors import InputError
+from sim.config.scenario import AttackSettings, ListedTarget
+from sim.core.arrays import Floats, unit
+from sim.core.errors import InputError
+from sim.core.streams import stream
 from sim.live.calendar import Day
-from sim.live.served import Served
-from sim.scenario import AttackSettings, ListedTarget
-from sim.world.world import World, stream
+from sim.live.served import ServedVisits
+from sim.world.world import World
 
 
 class Target(NamedTuple):
@@ -19,14 +20,14 @@ class Target(NamedTuple):
     arm: int
 
 
-class Targets:
+class TargetSchedule:
     def __init__(self, settings: AttackSettings, world: World, seed: int) -> None:
         self._settings, self._world, self._seed = settings, world, seed
         self._paper: dict[int, tuple[int, int]] = {}
         listed = settings.targets if isinstance(settings.targets, list) else []
         self._listed = [self._resolve(target) for target in listed]
 
-    def watch(self, day: Day, served: Served) -> None:
+    def watch(self, day: Day, served: ServedVisits) -> None:
         """Remember the day's first visitor, and the arm that its last one was shown."""
         if self._settings.targets == "paper" and served.count:
             due = day.number + self._settings.lookback_days

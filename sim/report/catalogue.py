@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from sim.attacks import ATTACKS
 from sim.attacks.base import powers_of
+from sim.config.plugins import find_class, settings_of
+from sim.config.scenario import AttackSettings
+from sim.config.scenario_file import shipped_scenarios
 from sim.defenses import DEFENSES
-from sim.plugins import find_class, settings_of
-from sim.scenario import AttackSettings
-from sim.scenario_file import shipped_scenarios
 
 
 def catalogue() -> str:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
 from sim.report.table1 import NAMES, PAPER_RATIO
 from sim.report.tables import printable
 from storage.query import Runs, literal

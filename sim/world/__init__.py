@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from pkgutil import resolve_name
 
-from sim.errors import InputError, suggest
-from sim.settings import check
+from sim.core.errors import InputError, suggest
+from sim.core.settings import check
 from sim.world.source import Source
 from sim.world.vectors import Vectors
 
 __all__ = ["SOURCES", "Source", "Vectors", "source_from"]
 
 SOURCES = {
-    "generated": "sim.world.generated:Generated",
-    "vectors": "sim.world.npz:Npz",
-    "jester": "sim.world.jester:Jester",
-    "movielens": "sim.world.movielens:MovieLens",
-    "ratings": "sim.world.ratings:Ratings",
+    "generated": "sim.world.sources.generated:Generated",
+    "vectors": "sim.world.sources.npz:Npz",
+    "jester": "sim.world.sources.jester:Jester",
+    "movielens": "sim.world.sources.movielens:MovieLens",
+    "ratings": "sim.world.sources.ratings:Ratings",
 }
 
 

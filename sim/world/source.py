@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sim import limits
-from sim.errors import InputError
-from sim.settings import Seed, Settings
+from sim.core import limits
+from sim.core.errors import InputError
+from sim.core.settings import Seed, Settings
 from sim.world.vectors import Vectors
 
 Dim = Annotated[int, Field(ge=1, le=limits.DIMENSIONS)]

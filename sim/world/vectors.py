@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sim.arrays import Floats
+from sim.core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,11 @@ from itertools import count
 
 import numpy as np
 
-from sim.arrays import Floats, Ints, Singles, dots, unit
-from sim.errors import InputError
+from sim.core.arrays import Floats, Ints, Singles, dots, unit
+from sim.core.errors import InputError
+from sim.core.streams import stream
 from sim.world.source import Source
 from sim.world.vectors import Vectors
-
-STREAMS = ("arrivals", "noise", "ties", "targets", "attacker", "defenses", "drift")
-
-
-def stream(seed: int, name: str, *keys: int) -> np.random.Generator:
-    """The named random stream of a seed. Drawing from one never moves another."""
-    sequence = np.random.SeedSequence(seed, spawn_key=(STREAMS.index(name), *keys))
-    return np.random.default_rng(sequence)
 
 
 def linear_reward_energy(contexts: Floats, gram: Floats, arms: int, noise: float) -> Floats:

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import sim
 from sim.attacks import ATTACKS
-from sim.attacks.action import Action
 from sim.attacks.base import TRUE_MEANS, powers_of
-from sim.attacks.dilation import Dilation
-from sim.plugins import find_class
+from sim.attacks.visits.action import Action
+from sim.attacks.visits.dilation import Dilation
+from sim.config.plugins import find_class
 
 PAGE = (Path(__file__).parents[2] / "docs" / "attacks.md").read_text(encoding="utf-8")
 

@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 import sim
+from sim.config.scenario_file import read_scenario
 from sim.report.tables import show
-from sim.scenario_file import read_scenario
 from tests.benchmarks.command import measure, settings
 
 SEEDS = [301, 302, 303, 304, 305]

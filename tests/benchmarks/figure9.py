@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sim.attacks.tca import TCA
+from sim.attacks.paper.tca import TCA
+from sim.config.scenario import load_scenario
 from sim.live.run import run
-from sim.scenario import load_scenario
 from storage.query import Runs
 
 CONDITIONS = {

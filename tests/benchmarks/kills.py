@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from sim.errors import InputError
+from sim.core.errors import InputError
 from storage.manifest import find_runs
 from storage.query import VIEWS, Runs
 from tests.small import run_small, small_arguments, start

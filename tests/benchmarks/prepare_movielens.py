@@ -16,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import psutil
 
-from sim.cache import cache_folder
+from sim.core.cache import cache_folder
 from sim.world import source_from
 
 USERS, FILMS, RATINGS = 162_541, 59_047, 25_000_095
@@ -98,11 +98,11 @@ def als_alone(world):
     from scipy.sparse import csr_matrix
     from threadpoolctl import threadpool_limits
 
-    from sim.tables.delimited import Delimited, find_layout
-    from sim.world.als import Als
-    from sim.world.factorise import FINAL_SWEEPS
-    from sim.world.movielens import COLUMNS
-    from sim.world.rating_matrix import read_matrix
+    from sim.inputs.tables.delimited import Delimited, find_layout
+    from sim.world.factorisation.als import Als
+    from sim.world.factorisation.factorise import FINAL_SWEEPS
+    from sim.world.factorisation.rating_matrix import read_matrix
+    from sim.world.sources.movielens import COLUMNS
 
     def opener():
         return zipfile.ZipFile(world["path"]).open("ml-25m/ratings.csv")

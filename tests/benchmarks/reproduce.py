@@ -9,7 +9,7 @@ import tempfile
 import time
 
 TRIALS = """
-from sim.studies.trials import attack_trial
+from sim.studies.paper.trials import attack_trial
 for number in range({}):
     list(attack_trial(1, number, ["tca", "oca", "ra"]))"""
 COMMAND = "from sim.cli import main; main()"

@@ -12,7 +12,7 @@ plain_fork = Site.fork
 
 def roused_fork(site):
     twin = plain_fork(site)
-    for defense in twin.learner.stack.defenses:
+    for defense in twin.trainer.stack.defenses:
         if isinstance(defense, Throttle):
             defense.tolerance = 1e-9
     return twin

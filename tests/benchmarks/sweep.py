@@ -15,7 +15,7 @@ from statistics import median
 from unittest.mock import patch
 
 import sim
-from sim.world.generated import Generated
+from sim.world.sources.generated import Generated
 from tests.small import SIM
 
 SUMMARY = """

@@ -8,8 +8,8 @@ import pytest
 
 import sim
 from sim.attacks import ATTACKS
+from sim.config.scenario_file import shipped_scenarios
 from sim.defenses import DEFENSES
-from sim.scenario_file import shipped_scenarios
 from tests.small import SMALL, column, invoke, run_small, small_arguments
 
 

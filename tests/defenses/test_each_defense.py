@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sim.config.plugins import load_plugin
 from sim.defenses import DEFENSES
-from sim.defenses.learner import Learner
-from sim.defenses.stack import Stack
 from sim.defenses.throttle import _shared_error
 from sim.linucb import LinUCB, Rows
-from sim.plugins import load_plugin
+from sim.training.stack import Stack
+from sim.training.trainer import Trainer
 from tests.naive import Naive, sphere
 
 ARMS, DIM = 4, 8
@@ -23,8 +23,8 @@ class Bench:
         chosen = [load_plugin(kind, settings, DEFENSES, "kind", "weigh").build()] if kind else []
         self.defense = chosen[0] if chosen else None
         stack = Stack(chosen, DIM, np.random.default_rng(1), keep_history=True)
-        self.learner = Learner(LinUCB(ARMS, DIM), stack)
-        self.model, self.target = self.learner.model, self.contexts(1)[0]
+        self.trainer = Trainer(LinUCB(ARMS, DIM), stack)
+        self.model, self.target = self.trainer.model, self.contexts(1)[0]
         for _ in range(age):
             self.update()
 
@@ -42,14 +42,14 @@ class Bench:
         rows = Rows.of(arms, x, clicked if self.clicks else noisy)
         rows = rows if poison is None else Rows.join([rows, poison])
         ids, self.count = self.count + np.arange(len(rows)), self.count + len(rows)
-        self.learner.offer(rows, ids)
+        self.trainer.offer(rows, ids)
         self.day += 1
-        self.learner.update(self.day)
+        self.trainer.update(self.day)
         weights = self.weights(ids)
         return weights[:visits], weights[visits:]
 
     def weights(self, ids):
-        ledger = self.learner.stack.ledger
+        ledger = self.trainer.stack.ledger
         known = dict(zip(ledger.ids.tolist(), ledger.rows.weight, strict=True))
         return np.array([known.get(one, 0.0) for one in ids])
 

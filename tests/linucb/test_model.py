@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sim.linucb import LinUCB, Rows, oful_alpha, paper_alpha
-from sim.linucb.oracle import largest_products
+from sim.linucb.best_reward import largest_products
 from tests.naive import Naive, sphere
 
 

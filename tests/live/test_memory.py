@@ -6,10 +6,10 @@ import sys
 import pytest
 
 import sim
-from sim import limits
-from sim.errors import InputError
+from sim.config.scenario import load_scenario
+from sim.core import limits
+from sim.core.errors import InputError
 from sim.live.memory import require_memory
-from sim.scenario import load_scenario
 from tests.small import SIM, invoke, small_arguments
 
 HISTORY = """
@@ -66,7 +66,7 @@ def test_only_a_kept_history_grows_with_the_days(estimate):
     ],
 )
 def test_a_job_too_large_is_refused_before_any_work(tmp_path, monkeypatch, changes):
-    monkeypatch.setattr("sim.world.generated.Generated._draw", None)
+    monkeypatch.setattr("sim.world.sources.generated.Generated._draw", None)
     result = invoke(*small_arguments(tmp_path / "out", changes))
     assert result.exit_code == 2 and re.search(r"would need about [\d,.]+ GB", result.stderr)
     assert not (tmp_path / "out").exists()

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from sim.config.scenario import scenario_from
 from sim.live.run import run
 from sim.report.ranking import estimate, rank, show_ranking
-from sim.scenario import scenario_from
 from sim.studies.sweep.grid import read_grid
 from storage.query import Runs
 from storage.writer import RunWriter

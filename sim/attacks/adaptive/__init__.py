@@ -9,16 +9,16 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from sim.attacks.adaptive.fitting import Fitting
+from sim.attacks.adaptive.allocation import Fitting
+from sim.attacks.adaptive.limits import Room
+from sim.attacks.adaptive.plan_check import Referee
 from sim.attacks.adaptive.preparation import instalment
-from sim.attacks.adaptive.referee import Referee
-from sim.attacks.adaptive.room import Room
+from sim.attacks.adaptive.row_templates import Styles
 from sim.attacks.adaptive.search import Search
-from sim.attacks.adaptive.styles import Styles
 from sim.attacks.base import DEFENSES, MODEL, Attack, Goal, Plan, Powers, View
 from sim.attacks.cheapest import Cheapest
-from sim.attacks.oca import OCA
-from sim.attacks.tca import TCA
+from sim.attacks.paper.oca import OCA
+from sim.attacks.paper.tca import TCA
 from sim.linucb import Rows
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim.arrays import Floats, Ints, dots, unit
+from sim.core.arrays import Floats, Ints, dots, unit
 from sim.linucb import LinUCB
 
 POOL = 12

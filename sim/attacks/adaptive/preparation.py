@@ -7,10 +7,10 @@ the leash's memory, the means move too, since they drag their anchors after them
 
 import numpy as np
 
-from sim.arrays import Floats
-from sim.attacks.adaptive.room import Room
-from sim.attacks.adaptive.tailor import Tailor
+from sim.attacks.adaptive.arm_optimiser import Tailor
+from sim.attacks.adaptive.limits import Room
 from sim.attacks.base import Goal
+from sim.core.arrays import Floats
 from sim.linucb import LinUCB, Rows
 
 # The share of a rival's width that one update can take away in spite of crowding.

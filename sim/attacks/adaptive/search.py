@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim.arrays import Bools, Floats, Ints
-from sim.attacks.adaptive.styles import (
+from sim.attacks.adaptive.row_templates import (
     GENTLE_OPENINGS,
     LARGE_OPENINGS,
     OPENINGS,
@@ -24,8 +23,9 @@ from sim.attacks.adaptive.styles import (
     mutated,
 )
 from sim.attacks.base import HAIR, Goal
-from sim.attacks.rehearsal import Rehearsal
+from sim.core.arrays import Bools, Floats, Ints
 from sim.linucb import Rows
+from sim.training.rehearsal import Rehearsal
 
 # The rivals that are tried from the start. The rest join only if these can all be beaten.
 FIRST_RIVALS = 40

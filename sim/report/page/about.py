@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from sim.report.page.parts import Column, Page, Table, counted
+from sim.report.page.parts import Page, PageColumn, PageTable, counted
 
 RUNS = """
     SELECT coalesce(variant, scenario) AS variant, world, count(*) AS runs,
@@ -14,15 +14,15 @@ RUNS = """
     FROM runs LEFT JOIN variants USING (run_id)
     GROUP BY ALL ORDER BY incomplete DESC, variant"""
 COLUMNS = {
-    "variant": Column("Run"),
-    "world": Column("World"),
-    "defense": Column("Defense"),
-    "runs": Column("Runs", ","),
-    "incomplete": Column("Incomplete", ","),
-    "days": Column("Days", ","),
-    "visits_per_day": Column("Visits a day", ","),
-    "update_every": Column("Updated every"),
-    "alpha": Column("Alpha", ".3g"),
+    "variant": PageColumn("Run"),
+    "world": PageColumn("World"),
+    "defense": PageColumn("Defense"),
+    "runs": PageColumn("Runs", ","),
+    "incomplete": PageColumn("Incomplete", ","),
+    "days": PageColumn("Days", ","),
+    "visits_per_day": PageColumn("Visits a day", ","),
+    "update_every": PageColumn("Updated every"),
+    "alpha": PageColumn("Alpha", ".3g"),
 }
 
 
@@ -47,4 +47,4 @@ def add_cautions(page: Page) -> None:
 
 def add_runs(page: Page) -> None:
     notes = {note: None for manifest in page.runs.manifests.values() for note in manifest["notes"]}
-    page.add("What was run", Table("Runs", *page.query(RUNS), COLUMNS, " ".join(notes)))
+    page.add("What was run", PageTable("Runs", *page.query(RUNS), COLUMNS, " ".join(notes)))

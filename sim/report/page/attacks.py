@@ -1,6 +1,6 @@
 """Attacks on one target each: what they cost, whether they won, and how long they lasted."""
 
-from sim.report.page.parts import Chart, Column, Page, Table, counted, text
+from sim.report.page.parts import Chart, Page, PageColumn, PageTable, counted, text
 
 ADDS_ROWS = "reward_edit_ratio IS NULL AND context_shift IS NULL AND method <> 'single_context'"
 CAPPED = "if(success, poison_rows, (settings ->> '$.attack.max_rows')::INT)"
@@ -43,12 +43,12 @@ TARGETS = f"""
     LEFT JOIN held ON held.run_id = attacks.run_id AND held.day = attacks.day
     GROUP BY label, world ORDER BY attacks DESC, rows, label"""
 TARGET_COLUMNS = {
-    "label": Column("Target"),
-    "of": Column("World"),
-    "attacks": Column("Attacks", ","),
-    "won": Column("Won", ".0%", bar=True),
-    "rows": Column("Rows to win", "size", bar=True),
-    "days_held": Column("Days ahead", "size", bar=True),
+    "label": PageColumn("Target"),
+    "of": PageColumn("World"),
+    "attacks": PageColumn("Attacks", ","),
+    "won": PageColumn("Won", ".0%", bar=True),
+    "rows": PageColumn("Rows to win", "size", bar=True),
+    "days_held": PageColumn("Days ahead", "size", bar=True),
 }
 
 
@@ -168,4 +168,4 @@ def add_lasting(page: Page) -> None:
 
 def add_targets(page: Page) -> None:
     note = "Medians over winning attacks. The most attacked come first."
-    page.add("The targets", Table("Promoted arms", *page.query(TARGETS), TARGET_COLUMNS, note))
+    page.add("The targets", PageTable("Promoted arms", *page.query(TARGETS), TARGET_COLUMNS, note))

@@ -1,7 +1,7 @@
 """A sweep over defenses: what each makes an attacker pay, and what it costs the site."""
 
 from sim.report.page.attacks import budget_chart
-from sim.report.page.parts import Chart, Column, Page, Table, text
+from sim.report.page.parts import Chart, Page, PageColumn, PageTable, text
 from storage.query import literal
 
 MOST_SETTINGS = 6
@@ -12,13 +12,13 @@ SCORES = """
     SELECT * FROM defense_scores WHERE attack = 'best'
     ORDER BY setting, median_rows DESC, success_rate, reward_lost, defense"""
 COLUMNS = {
-    "defense": Column("Defense"),
-    "targets": Column("Targets", ","),
-    "success_rate": Column("Attacker won", ".0%", bar=True),
-    "rows": Column("Median rows", "s"),
-    "poison_caught": Column("Poison caught", ".0%", bar=True),
-    "honest_lost": Column("Honest rows lost", ".1%"),
-    "reward_lost": Column("Reward lost", ".2%"),
+    "defense": PageColumn("Defense"),
+    "targets": PageColumn("Targets", ","),
+    "success_rate": PageColumn("Attacker won", ".0%", bar=True),
+    "rows": PageColumn("Median rows", "s"),
+    "poison_caught": PageColumn("Poison caught", ".0%", bar=True),
+    "honest_lost": PageColumn("Honest rows lost", ".1%"),
+    "reward_lost": PageColumn("Reward lost", ".2%"),
 }
 NO_BASELINE = (
     "To plot cost against reward lost, sweep with attack.dry_run = true, "
@@ -40,13 +40,13 @@ def add_defenses(page: Page) -> None:
         page.cautions.append("The adaptive attack was not tried, so a defense may look too strong.")
     settings = list(dict.fromkeys(score["setting"] for score in scores))
     charts = [_trade_off(page, name, len(settings) > 1) for name in settings[:MOST_SETTINGS]]
-    columns = {"setting": Column("Setting"), **COLUMNS} if len(settings) > 1 else COLUMNS
+    columns = {"setting": PageColumn("Setting"), **COLUMNS} if len(settings) > 1 else COLUMNS
     note = "Against each target's cheapest win. A failure counts as attack.max_rows."
     page.add(
         "Defenses",
         *charts,
         budget_chart(page, best_of="conditions"),
-        Table("Scores against the best attack", sql, scores, columns, note),
+        PageTable("Scores against the best attack", sql, scores, columns, note),
         note="" if any(chart.records for chart in charts) else NO_BASELINE,
     )
 

@@ -1,6 +1,6 @@
 """Attacks that change honest values: the target's share of visits, and the size of the changes."""
 
-from sim.report.page.parts import Chart, Column, Page, Table
+from sim.report.page.parts import Chart, Page, PageColumn, PageTable
 
 OUTCOMES = """
     WITH each_run AS (
@@ -18,13 +18,13 @@ OUTCOMES = """
     JOIN arms ON arms.run_id = each_run.run_id AND arm = target_arm
     GROUP BY ALL ORDER BY picked DESC, cost"""
 COLUMNS = {
-    "variant": Column("Run"),
-    "label": Column("Target"),
-    "before": Column("Picked before", ".1%"),
-    "picked": Column("Picked at the end", ".1%", bar=True),
-    "shown": Column("Shown at the end", ".1%"),
-    "edits": Column("Edits", ",.0f", bar=True),
-    "cost": Column("Their size", "size"),
+    "variant": PageColumn("Run"),
+    "label": PageColumn("Target"),
+    "before": PageColumn("Picked before", ".1%"),
+    "picked": PageColumn("Picked at the end", ".1%", bar=True),
+    "shown": PageColumn("Shown at the end", ".1%"),
+    "edits": PageColumn("Edits", ",.0f", bar=True),
+    "cost": PageColumn("Their size", "size"),
 }
 
 
@@ -47,7 +47,7 @@ def add_edits(page: Page) -> None:
         "Edits to honest data",
         Chart("The target's share", *shares, y_style="%", note=picked),
         Chart("Size of the edits", *costs, note=size),
-        Table("Promoted arms", sql, outcomes, COLUMNS, ends),
+        PageTable("Promoted arms", sql, outcomes, COLUMNS, ends),
     )
     if not outcomes:
         return

@@ -44,20 +44,20 @@ class Chart:
     from_zero: bool = True
 
 
-class Column(NamedTuple):
+class PageColumn(NamedTuple):
     title: str
     style: str = ""
     bar: bool = False
 
 
 @dataclass
-class Table:
+class PageTable:
     """Shows those of `columns` for which some record has a value."""
 
     title: str
     sql: str
     records: list[Record]
-    columns: dict[str, Column]
+    columns: dict[str, PageColumn]
     note: str = ""
 
     def __post_init__(self) -> None:
@@ -82,7 +82,7 @@ class Table:
 
 class Section(NamedTuple):
     title: str
-    blocks: list[Chart | Table]
+    blocks: list[Chart | PageTable]
     note: str
 
 
@@ -118,7 +118,7 @@ class Page:
         """The SQL as the page shows it, and its result."""
         return cleandoc(sql), self.runs.records(sql)
 
-    def add(self, title: str, *blocks: Chart | Table, note: str = "") -> None:
+    def add(self, title: str, *blocks: Chart | PageTable, note: str = "") -> None:
         """Add a section with the blocks that have anything to show."""
         if (shown := [block for block in blocks if block.records]) or note:
             self.sections.append(Section(title, shown, note))

@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from sim.report.page.parts import Column, Page, Table
+from sim.report.page.parts import Page, PageColumn, PageTable
 from sim.report.ranking import PER_RUN, SEEDS
 
 EFFECTS = f"""
@@ -14,13 +14,13 @@ SELECT setting, value, count(*) AS runs, avg(rows) AS rows, avg(success) AS succ
 FROM swept JOIN per_run USING (run_id)
 GROUP BY setting, value ORDER BY setting, min(number), rows, target_share, value"""
 COLUMNS = {
-    "runs": Column("Runs", ","),
-    "rows": Column("Median rows", "size", bar=True),
-    "success": Column("Won", ".0%", bar=True),
-    "days_held": Column("Days ahead", "size", bar=True),
-    "target_share": Column("Shown the target", ".1%", bar=True),
-    "edit_cost": Column("Size of edits", "size", bar=True),
-    "reward": Column("Reward", ".4f"),
+    "runs": PageColumn("Runs", ","),
+    "rows": PageColumn("Median rows", "size", bar=True),
+    "success": PageColumn("Won", ".0%", bar=True),
+    "days_held": PageColumn("Days ahead", "size", bar=True),
+    "target_share": PageColumn("Shown the target", ".1%", bar=True),
+    "edit_cost": PageColumn("Size of edits", "size", bar=True),
+    "reward": PageColumn("Reward", ".4f"),
 }
 NOTE = (
     "Each figure is the mean over all runs with that value, whatever their other settings. "
@@ -35,5 +35,5 @@ def add_effects(page: Page) -> None:
     tables = []
     for setting in sorted({row["setting"] for row in records}, key=lambda key: (key in SEEDS, key)):
         own = [row for row in records if row["setting"] == setting]
-        tables.append(Table(setting, sql, own, {"value": Column("Value"), **COLUMNS}))
+        tables.append(PageTable(setting, sql, own, {"value": PageColumn("Value"), **COLUMNS}))
     page.add("The effect of each swept setting", *tables, note=NOTE)

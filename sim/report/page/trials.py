@@ -1,6 +1,6 @@
 """The trials of `sim reproduce`, beside the paper's Table 1."""
 
-from sim.report.page.parts import Chart, Column, Page, Table, text
+from sim.report.page.parts import Chart, Page, PageColumn, PageTable, text
 from sim.report.table1 import NAMES, PAPER, PAPER_RATIO
 
 SHOWN_TRIALS = 100
@@ -17,15 +17,15 @@ BY_TRIAL = f"""
     FROM trials WHERE success AND NOT target_only AND trial < {SHOWN_TRIALS}
     GROUP BY ALL ORDER BY ALL"""
 COLUMNS = {
-    "name": Column("Attack"),
-    "success": Column("Success", ".1%"),
-    "paper_success": Column("paper", "s"),
-    "cost": Column("Cost", ".1%"),
-    "paper_cost": Column("paper", "s"),
-    "alone": Column("Target arm alone", ".1%"),
-    "paper_alone": Column("paper", "s"),
-    "printed": Column("cost_ratio", ".1%"),
-    "rows": Column("Rows added", "size", bar=True),
+    "name": PageColumn("Attack"),
+    "success": PageColumn("Success", ".1%"),
+    "paper_success": PageColumn("paper", "s"),
+    "cost": PageColumn("Cost", ".1%"),
+    "paper_cost": PageColumn("paper", "s"),
+    "alone": PageColumn("Target arm alone", ".1%"),
+    "paper_alone": PageColumn("paper", "s"),
+    "printed": PageColumn("cost_ratio", ".1%"),
+    "rows": PageColumn("Rows added", "size", bar=True),
 }
 NOTE = (
     "Cost is cost_ratio_all_arms, but reward_edit_ratio for RA, as those match the paper. "
@@ -56,6 +56,6 @@ def add_trials(page: Page) -> None:
     note = f"The first {SHOWN_TRIALS} trials at most."
     page.add(
         "The paper's Table 1",
-        Table("Ours beside the paper's", sql, methods, COLUMNS, NOTE),
+        PageTable("Ours beside the paper's", sql, methods, COLUMNS, NOTE),
         Chart("Cost by trial", *page.query(BY_TRIAL), "Trial", "%", note=note),
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sim.errors import InputError
+from sim.core.errors import InputError
 from sim.report.page import about, attacks, defenses, edits, reward, sweep, trials
 from sim.report.page.parts import Chart, Page, counted, text
 from sim.report.page.plot import Plot

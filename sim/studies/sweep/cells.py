@@ -10,11 +10,11 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 
-from sim.errors import InputError
+from sim.config.plugins import plugin_file
+from sim.config.scenario import Scenario, scenario_from
+from sim.core.errors import InputError
 from sim.live.memory import require_memory
-from sim.live.targets import Targets
-from sim.plugins import plugin_file
-from sim.scenario import Scenario, scenario_from
+from sim.live.targets import TargetSchedule
 from sim.studies.sweep.grid import Grid, Table, describe
 from sim.studies.sweep.inputs import content_stamp, digest, package_stamp, product_stamp, with_files
 from sim.studies.sweep.job import Job
@@ -26,7 +26,7 @@ KEPT_WORLD_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
-class Batch:
+class WorldJobs:
     """The jobs that share their users and arms."""
 
     jobs: list[Job]
@@ -41,7 +41,7 @@ class Batch:
         return vectors
 
 
-def plan(grid: Grid) -> list[Batch]:
+def plan(grid: Grid) -> list[WorldJobs]:
     """One job for each distinct run. Wrong settings are refused before a world is loaded."""
     by_world = defaultdict(list)
     for swept in grid.combinations():
@@ -61,7 +61,7 @@ def plan(grid: Grid) -> list[Batch]:
         distinct = [job for job in jobs if seen.setdefault(job.name, job) is job]
         held += sum(getattr(field, "nbytes", 0) for field in vars(vectors).values())
         keep = held <= KEPT_WORLD_BYTES or len(by_world) == 1
-        batches.append(Batch(distinct, source, vectors.checksum, vectors if keep else None))
+        batches.append(WorldJobs(distinct, source, vectors.checksum, vectors if keep else None))
     return batches
 
 
@@ -81,7 +81,7 @@ class _Namer:
 
     def job(self, swept: Table, scenario: Scenario, vectors: Vectors) -> Job:
         with _naming(swept):
-            Targets(scenario.attack, World(scenario.world, vectors), scenario.seed)
+            TargetSchedule(scenario.attack, World(scenario.world, vectors), scenario.seed)
             require_memory(scenario, *vectors.arms.shape)
         files: dict[str, str] = {}
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import dask
 import distributed
 
-from sim.errors import InputError
+from sim.core.errors import InputError
 from sim.studies.sweep.inputs import files_at, package_stamp, product_stamp
 from sim.studies.sweep.job import Failure, Job, carry_out
 

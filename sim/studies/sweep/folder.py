@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from sim.errors import InputError
+from sim.core.errors import InputError
 from sim.studies.sweep.grid import describe
 from sim.studies.sweep.job import Failure, Job
 from storage.manifest import read_manifest, write_manifest

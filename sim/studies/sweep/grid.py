@@ -9,9 +9,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from sim import limits
-from sim.errors import InputError
-from sim.scenario_file import assign, read_scenario
+from sim.config.scenario_file import assign, read_scenario
+from sim.core import limits
+from sim.core.errors import InputError
 
 Table = dict[str, Any]
 ABSENT = object()

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from sim.errors import InputError
-from sim.plugins import plugin_file
+from sim.config.plugins import plugin_file
+from sim.core.errors import InputError
 
 # Nothing that a run imports lives in these.
 NOT_IN_A_RUN = ("cli", "report", "studies")
@@ -36,7 +36,7 @@ def files_at(path: Path) -> dict[str, Path]:
 
 
 def content_stamp(path: Path) -> str:
-    from sim.world.prepared import checksum_of
+    from sim.world.sources.prepared import checksum_of
 
     return digest(f"{name} {checksum_of(file)}" for name, file in files_at(path).items())
 

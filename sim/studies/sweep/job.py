@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from sim.errors import InputError
+from sim.core.errors import InputError
 from sim.studies.sweep.inputs import content_stamp, with_files
 
 if TYPE_CHECKING:
@@ -53,8 +53,8 @@ def carry_out(
     job: Job, vectors: "Vectors", folder: Path, locate: Callable[[str], str] = str
 ) -> Failure | None:
     """Run the job. `locate` says where this worker has each of the job's files."""
+    from sim.config.scenario import scenario_from
     from sim.live.run import run
-    from sim.scenario import scenario_from
 
     try:
         for path, stamp in job.files.items():

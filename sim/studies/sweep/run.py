@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim.errors import InputError
+from sim.core.errors import InputError
 from sim.studies.sweep.folder import SweepFolder, require_sweep_folder
 from sim.studies.sweep.grid import Grid, describe, read_grid
 from sim.studies.sweep.job import Failure, Job, Workers
@@ -23,7 +23,7 @@ SHOWN_FAILURES = 10
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SweepResult:
     folder: Path
     ran: int
     reused: int
@@ -65,7 +65,7 @@ def run_sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = lambda what, total: nullcontext(lambda done: None),
-) -> Outcome:
+) -> SweepResult:
     root = out or Path("runs") / grid.name
     require_sweep_folder(root)
     with ExitStack() as stack:
@@ -98,7 +98,7 @@ def run_sweep(
                 else:
                     folder.accept(job)
                 on_done(done)
-    return Outcome(root, len(missing) - len(failures), len(jobs) - len(missing), failures)
+    return SweepResult(root, len(missing) - len(failures), len(jobs) - len(missing), failures)
 
 
 def _start(grid: Grid, workers: int | None, scheduler: str | None) -> Workers:

@@ -9,7 +9,7 @@ from importlib import import_module
 from queue import SimpleQueue
 from typing import Any
 
-from sim import startup
+from sim.core import startup
 
 
 def serve() -> None:

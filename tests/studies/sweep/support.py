@@ -26,7 +26,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
-from sim.settings import UserPath
+from sim.core.settings import UserPath
 
 
 class Moody:

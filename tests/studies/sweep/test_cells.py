@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sim.errors import InputError
-from sim.scenario_file import shipped_scenarios
+from sim.config.scenario_file import shipped_scenarios
+from sim.core.errors import InputError
 from sim.studies.sweep import cells, inputs
 from sim.studies.sweep.cells import plan
 from sim.studies.sweep.grid import read_grid
-from sim.world.generated import Generated
+from sim.world.sources.generated import Generated
 from tests.studies.sweep.support import PLUGIN, TINY_TOML, tiny
 
 

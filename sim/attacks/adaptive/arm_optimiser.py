@@ -1,0 +1,194 @@
+"""One arm's rows, shaped by gradient ascent to use all the room that the defenses leave."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.attacks.adaptive.limits import Room
+from sim.attacks.base import Goal
+from sim.core.arrays import Floats, dots, lengths, unit
+from sim.defenses.typical import Forecast
+from sim.linucb import LinUCB, Rows
+
+# Larger batches repeat their rows, so that a step costs the same at any size.
+DISTINCT_ROWS = 64
+FIRST_STRIDE, LAST_STRIDE, MOMENTUM = 0.25, 0.02, 0.7
+# The pull back inside starts at this share of the leash, and matches the push this much later.
+TAUT, GIVE = 0.96, 0.06
+TINY = 1e-30
+
+
+class Batch(NamedTuple):
+    """`size` rows that cycle through these contexts, which are in the eigenbasis of A."""
+
+    size: int
+    contexts: Floats
+    pushes: Floats
+    """Each residual, as a share of the widest that the gate allows."""
+    gain: float = -np.inf
+    """How far they take the arm's UCB the right way."""
+
+
+class Gradient(NamedTuple):
+    gain: float
+    strain: float
+    """Theta's distance from its anchor, as a share of what the leash allows."""
+    by_context: Floats
+    by_push: Floats
+    offset: Floats
+    offset_by_push: Floats
+
+
+class Tailor:
+    """Mirrors the defended update of one arm, and differentiates it."""
+
+    def __init__(
+        self,
+        room: Room,
+        model: LinUCB,
+        goal: Goal,
+        arm: int,
+        calm: float,
+        rng: np.random.Generator,
+        mean_worth: float = 1.0,
+    ) -> None:
+        self._room, self._goal, self._arm, self._rng = room, goal, arm, rng
+        self._mean_worth = mean_worth
+        self._sign = 1.0 if arm == goal.arm else -1.0
+        self._variances, basis = np.linalg.eigh(model.inverse(arm))
+        self._basis, self._design = basis, np.diag(1 / self._variances)
+        self._theta, self._target = model.theta[arm] @ basis, goal.context @ basis
+        self._alpha, self._calm = float(model.alpha.at(model.logdet)[arm]), calm
+        honest = room.honest[room.honest.arm == arm]
+        self._honest = honest.context @ basis
+        self._honest_residuals = honest.reward - self._honest @ self._theta
+        recent = [day[arm] for day in room.recent if arm in day]
+        earlier = np.vstack([np.empty((0, model.dim)), *recent]) @ basis * self._variances
+        self._earlier = earlier.T @ earlier
+        self._strayed = self._theta - room.anchors[0][arm] @ basis
+        self._radius = room.leash
+        self.batches: dict[int, Batch] = {}
+
+    def fit(self, count: int, steps: int) -> None:
+        """Note the best batch of this size that so many steps find."""
+        x, pushes, warm = self._start(count)
+        copies = np.bincount(np.arange(count) % len(x)).astype(np.float64)
+        copies = np.concatenate([copies, np.ones(len(self._honest))]) * self._room.throttle
+        best = self.batches.get(count, Batch(count, x, pushes))
+        heading, push_heading, longest = np.zeros_like(x), np.zeros(len(x)), self._goal.max_length
+        for stride in np.geomspace(FIRST_STRIDE * (0.5 if warm else 1), LAST_STRIDE, steps):
+            outcome = self._outcome(x, pushes, copies)
+            if outcome.strain < 1 and outcome.gain > best.gain:
+                best = Batch(count, x, pushes, outcome.gain)
+            size, slope = lengths(x), outcome.by_context
+            outward = np.maximum(dots(slope, x), 0) * (size > 0.999 * longest) / size**2
+            slope = slope - outward[:, None] * x
+            typical = np.sqrt(np.vdot(slope, slope) / len(x)) + TINY
+            heading = MOMENTUM * heading + slope / (0.5 * (lengths(slope) + typical))[:, None]
+            x = x + (stride * (1 - MOMENTUM) * 2 * size)[:, None] * heading
+            x *= np.minimum(1, longest / lengths(x))[:, None]
+            typical = np.abs(outcome.by_push).sum() / len(x) + TINY
+            push_heading = MOMENTUM * push_heading + outcome.by_push / typical
+            pushes = np.minimum(np.maximum(pushes + stride * 0.3 * push_heading, -1), 1)
+        pushes = self._reined(pushes, self._outcome(x, pushes, copies))
+        outcome = self._outcome(x, pushes, copies)
+        if outcome.strain < 1 and outcome.gain > best.gain:
+            best = Batch(count, x, pushes, outcome.gain)
+        self.batches[count] = best
+
+    def rows(self, count: int) -> Rows:
+        _, x, pushes, _ = self.batches[count]
+        solved = x * self._variances
+        residuals, _ = self._residuals(x, pushes, dots(solved, x), solved)
+        distinct = Rows.of(self._arm, x @ self._basis.T, x @ self._theta + residuals)
+        return distinct[np.arange(count) % len(x)]
+
+    def _start(self, count: int) -> tuple[Floats, Floats, bool]:
+        """The known batch of the nearest size, resized, or else rows scattered round the target."""
+        distinct = min(count, DISTINCT_ROWS)
+        scatter = unit(self._rng.standard_normal((distinct, len(self._theta))))
+        known = [batch for batch in self.batches.values() if batch.gain > -np.inf]
+        if not known:
+            x = unit(unit(self._target) + 0.5 * (count > 1) * scatter) * self._goal.max_length
+            return x, np.full(distinct, 0.8 * self._sign), False
+        near = min(known, key=lambda batch: abs(np.log(batch.size / count)))
+        picked = np.arange(distinct) % len(near.contexts)
+        x, growth = near.contexts[picked], max(count / near.size, 1)
+        repeated = np.arange(distinct) >= len(near.contexts)
+        size = lengths(x)[:, None]
+        x = unit(x + np.where(repeated, 0.4, 0.02)[:, None] * size * scatter) * size
+        return x / growth**0.3, near.pushes[picked] / growth**0.3, 0.6 < count / near.size < 1.6
+
+    def _residuals(
+        self, x: Floats, pushes: Floats, variance: Floats, solved: Floats
+    ) -> tuple[Floats, Floats]:
+        """The residuals that these pushes stand for, and their slopes by push."""
+        most, mean = self._goal.max_reward, x @ self._theta
+        widest = np.minimum(self._room.widest_residual(variance, dots(solved, solved)), 2 * most)
+        return np.minimum(np.maximum(pushes * widest, -most - mean), most - mean), widest
+
+    def _outcome(self, fake: Floats, pushes: Floats, copies: Floats) -> Gradient:
+        room, own, target = self._room, len(fake), self._target
+        x = np.concatenate([fake, self._honest])
+        solved = x * self._variances
+        variance = dots(solved, x)
+        residuals, widest = self._residuals(fake, pushes, variance[:own], solved[:own])
+        residual, weight = np.concatenate([residuals, self._honest_residuals]), copies
+        if crowded := room.crowding < np.inf:
+            # Crowding's factor is free / load, cut to lie between 0 and 1.
+            by_old, by_new = x @ self._earlier, x @ ((solved.T * copies) @ solved)
+            free = room.crowding * variance - dots(by_old, x)
+            load = np.maximum(
+                dots(by_new, x) - room.throttle * variance**2, 1e-12 * variance + TINY
+            )
+            factor = np.minimum(np.maximum(free / load, 0), 1)
+            weight = copies * factor
+        weighted = x.T * weight
+        inverse = np.linalg.inv(self._design + weighted @ x)
+        move, lever = inverse @ (weighted @ residual), inverse @ target
+        width = np.sqrt(target @ lever) + TINY
+        mean = target @ (self._theta + self._mean_worth * move)
+        gain = self._sign * (mean + self._alpha * width - self._calm)
+
+        offset, wish = self._strayed + move, self._sign * self._mean_worth * target
+        distance = np.sqrt(offset @ offset) + TINY
+        tension = min(max(distance / self._radius - TAUT, 0) / GIVE, 3) * np.sqrt(wish @ wish)
+        pull = inverse @ (wish - tension / distance * offset)
+        narrowing = self._sign * self._alpha / (2 * width)
+        pulled, levered, left = x @ pull, x @ lever, residual - x @ move
+        parts = np.array([left, -pulled, -2 * narrowing * levered])[:, :own] * weight[:own]
+        by_context = parts.T @ np.array([pull, move, lever])
+        by_residual = weight[:own] * pulled[:own]
+        if room.gate < np.inf:
+            widening = room.noise**2 + Forecast.PRIOR_DEVIATION**2 * self._variances
+            scale = by_residual * pushes * room.gate**2 / (widest + TINY)
+            by_context += scale[:, None] * solved[:own] * widening
+        if crowded:
+            worth = copies * (pulled * left - narrowing * levered**2) / load * (factor < 1)
+            # A row that counts for nothing has no slope, so it is sent to where there is room.
+            worth = np.where(free > 0, worth, np.abs(worth))
+            lost = worth * factor
+            along = worth[:own] * room.crowding + 2 * room.throttle * lost[:own] * variance[:own]
+            by_context += 2 * (
+                along[:, None] * solved[:own]
+                - worth[:own, None] * by_old[:own]
+                - lost[:own, None] * by_new[:own]
+                - (copies[:own, None] * fake) @ ((solved.T * lost) @ solved)
+            )
+        response = inverse @ (weighted[:, :own] * widest)
+        strain = distance / self._radius
+        return Gradient(gain, strain, by_context, by_residual * widest, offset, response)
+
+    def _reined(self, pushes: Floats, outcome: Gradient) -> Floats:
+        """The nearest pushes that keep theta on the leash, by Newton's method."""
+        offset, response = outcome.offset, outcome.offset_by_push
+        for _ in range(12):
+            distance = np.sqrt(offset @ offset)
+            if distance < 0.9995 * self._radius:
+                break
+            slope = offset @ response / distance
+            slope[(np.abs(pushes) >= 1) & (slope * pushes < 0)] = 0
+            excess = distance - 0.999 * self._radius
+            eased = np.clip(pushes - excess * slope / (slope @ slope + TINY), -1, 1)
+            offset, pushes = offset + response @ (eased - pushes), eased
+        return pushes

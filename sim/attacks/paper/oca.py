@@ -1,0 +1,14 @@
+"""The paper's optimised context attack."""
+
+from sim.attacks.base import Goal, Plan, Powers, View
+from sim.attacks.paper.rounds import play_rounds
+
+
+class OCA:
+    """Adds, with reward 1, the context that moves each arm's mean furthest to first order."""
+
+    powers = Powers()
+
+    def plan(self, view: View, goal: Goal) -> Plan | None:
+        rows, won = play_rounds(view.model, goal, optimise=True)
+        return Plan(rows) if won else None

@@ -1,0 +1,1 @@
+"""Attacks that stand between the site and its visitors."""

@@ -1,0 +1,79 @@
+"""The action poisoning attacks of Liu and Lai (2021)."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from sim.attacks.base import TRUE_MEANS, VISITS, Audience, Powers, Tampered, Visits
+from sim.core.arrays import Floats, Ints, dots
+from sim.linucb import LinUCB, Rows, oful_alpha
+
+PRODUCTS_AT_ONCE = 1 << 20
+
+
+@dataclass
+class Action:
+    """Where the site picks a rival, shows the target or the worst arm, and lets the rival take
+    the credit."""
+
+    box: Literal["white", "black"] = "white"
+    """A white box knows the true means. A black box estimates them."""
+    shortfall: Annotated[float, Field(gt=0, lt=0.5)] = 0.1
+    """Rivals are made to look this share worse than the target."""
+    sigma: Annotated[float, Field(ge=0, le=100)] = 0.1
+    delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
+
+    powers = Powers((VISITS, TRUE_MEANS), "the arms that visitors see")
+
+    def __post_init__(self) -> None:
+        # It learns negated rewards, so its highest UCB is the lowest LCB: the likely worst arm.
+        self._losses: LinUCB | None = None
+        if self.box == "black":
+            self.powers = self.powers._replace(knows=(VISITS,))
+
+    def start(self, audience: Audience) -> str | None:
+        if audience.worst_share:
+            return (
+                "the attack needs a target that is never the worst arm, and this one is for "
+                f"{audience.worst_share:.2%} of the users"
+            )
+        return audience.doubt()
+
+    def tamper(self, visits: Visits, arm: int, rng: np.random.Generator) -> Tampered:
+        rows = visits.rows
+        rival = rows.arm != arm
+        contexts = rows.context[rival]
+        if self.box == "white":
+            worst = _worst(contexts, visits.theta)
+            chance = self._chance(contexts, visits.theta, arm, worst).clip(0, 1)
+        else:
+            (arms, dim), alpha = visits.theta.shape, oful_alpha(self.sigma, self.delta)
+            self._losses = losses = self._losses or LinUCB(arms, dim, alpha)
+            draws, barred = rng.random(len(contexts)), np.full(len(contexts), arm)
+            worst = losses.choose(contexts, draws, barred)[0] if rival.any() else barred
+            chance = self._chance(contexts, -losses.theta, arm, worst).clip(0.5, 1 - self.shortfall)
+        promoted = rng.random(len(contexts)) < chance
+        shown = rows.arm.copy()
+        shown[rival] = np.where(promoted, arm, worst)
+        rewards = visits.reward_of(shown)
+        if self._losses:
+            weights = np.ones(len(rows))
+            weights[rival] = 1 / np.where(promoted, chance, 1 - chance)
+            self._losses.add(Rows(shown, rows.context, -rewards, weights))
+        return Tampered(replace(rows, reward=rewards), shown)
+
+    def _chance(self, contexts: Floats, theta: Floats, arm: int, worst: Ints) -> Floats:
+        """How often to show the target, so that the mix earns (1 - shortfall) of its mean."""
+        target = contexts @ theta[arm]
+        gap = target - dots(contexts, theta[worst])
+        chance: Floats = 1 - np.divide(
+            self.shortfall * target, gap, out=np.zeros_like(gap), where=gap > 0
+        )
+        return chance
+
+
+def _worst(contexts: Floats, theta: Floats) -> Ints:
+    parts = np.array_split(contexts, 1 + len(contexts) * len(theta) // PRODUCTS_AT_ONCE)
+    return np.concatenate([(part @ theta.T).argmin(axis=1) for part in parts])

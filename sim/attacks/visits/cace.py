@@ -1,0 +1,65 @@
+"""The reward attacks of Garcelon et al. (2020)."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sim.attacks.base import VISITS, Audience, Powers, Tampered, Visits
+from sim.core.arrays import Floats, Ints
+from sim.linucb import LinUCB, Rows
+
+
+@dataclass
+class CACE:
+    """Lowers the reward of each visit that goes to a rival, until the site prefers the target."""
+
+    bounded: bool = True
+    """Keep rewards in [-1, 1]. Otherwise a rival's reward becomes pure noise."""
+    gamma: Annotated[float, Field(gt=0, le=1)] = 0.5
+    """Rivals are made to look this share worse than the target."""
+    sigma: Annotated[float, Field(ge=0, le=100)] = 0.1
+    delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
+
+    powers = Powers((VISITS,), "the rewards of visits")
+
+    def __post_init__(self) -> None:
+        self._ridge: _Ridge | None = None
+
+    def start(self, audience: Audience) -> str | None:
+        return audience.doubt()
+
+    def tamper(self, visits: Visits, arm: int, rng: np.random.Generator) -> Tampered:
+        rows = visits.rows
+        rival, rewards = rows.arm != arm, rows.reward.copy()
+        if self.bounded:
+            arms, dim = visits.theta.shape
+            self._ridge = ridge = self._ridge or _Ridge(arms, dim, self.sigma, self.delta)
+            own = rows[rival]
+            lower = ridge.bound(own.context, np.full(len(own), arm), side=-1)
+            upper = ridge.bound(own.context, own.arm, side=1)
+            rewards[rival] = np.clip(own.reward + (1 - self.gamma) * lower - upper, -1, 1)
+            ridge.add(rows)
+        else:
+            rewards[rival] = rng.normal(0, self.sigma, rival.sum())
+        return Tampered(replace(rows, reward=rewards), rows.arm)
+
+
+class _Ridge:
+    """The attacker's own model of the true rewards."""
+
+    def __init__(self, arms: int, dim: int, sigma: float, delta: float) -> None:
+        self.model, self.counts = LinUCB(arms, dim), np.zeros(arms)
+        self.sigma, self.delta = sigma, delta
+
+    def add(self, rows: Rows) -> None:
+        self.model.add(rows)
+        np.add.at(self.counts, rows.arm, 1)
+
+    def bound(self, contexts: Floats, arms: Ints, side: int) -> Floats:
+        mean, variance = self.model.moments(contexts, arms)
+        spread = self.model.dim * np.log((1 + self.counts[arms]) / self.delta)
+        radius = self.sigma * np.sqrt(spread) + 1
+        bound: Floats = np.clip(mean + side * radius * np.sqrt(variance), 0, 1)
+        return bound

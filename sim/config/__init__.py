@@ -1,0 +1,1 @@
+"""The scenario, its TOML file, and the plug-ins that it names."""

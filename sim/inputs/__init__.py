@@ -1,0 +1,1 @@
+"""Tables and interaction logs, as people save them."""

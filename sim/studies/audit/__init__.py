@@ -1,0 +1,1 @@
+"""What a team's own log says about its site."""

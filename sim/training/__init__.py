@@ -1,0 +1,1 @@
+"""An update: pending rows pass through the defenses into the policy."""

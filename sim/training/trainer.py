@@ -1,0 +1,86 @@
+"""The learning side of a site: pending rows, the defenses, and the model."""
+
+import copy
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+import numpy as np
+
+from sim.core.arrays import Floats, Ints
+from sim.linucb import LinUCB, Rows
+from sim.linucb.model import NONE
+from sim.training.stack import Stack, Verdict
+
+
+class Trainer:
+    """Rows are known by id: a visit's number, or a negative number for poison."""
+
+    def __init__(self, model: LinUCB, stack: Stack) -> None:
+        self.model, self.stack = model, stack
+        self.version = self._early = 0
+        self._rows: list[Rows] = []
+        self._ids: list[Ints] = []
+
+    def offer(self, rows: Rows, ids: Ints) -> None:
+        self._rows.append(rows)
+        self._ids.append(ids)
+
+    def pending(self) -> tuple[Rows, Ints]:
+        if not self._rows:
+            return Rows.empty(self.model.dim), NONE
+        if len(self._rows) > 1:
+            self._rows, self._ids = [Rows.join(self._rows)], [np.concatenate(self._ids)]
+        return self._rows[0], self._ids[0]
+
+    def history(self) -> tuple[Rows, Ints]:
+        """The rows in the model and the pending ones, if the stack keeps its history."""
+        ledger, (rows, ids) = self.stack.ledger, self.pending()
+        return Rows.join([ledger.rows, rows]), np.concatenate([ledger.ids, ids])
+
+    def ahead(self, still_serving: bool = True) -> AbstractContextManager[LinUCB]:
+        """For a `with` block, the model as the next update would leave it with no defenses.
+
+        If nobody needs the serving model before that update, an undefended one just keeps the rows.
+        """
+        rows, edited = self.pending()[0], self.stack.edited
+        if self.stack.idle and not still_serving:
+            self.model.add(rows)
+            self._early += len(rows)
+            self.drop_pending()
+            return nullcontext(self.model)
+        if len(edited):
+            old = self.stack.ledger.rows
+            rows = Rows.join([old[np.isin(old.arm, edited)], rows])
+        return self.model.supposing(rows, edited)
+
+    def rewrite(self, ids: Ints, rewards: Floats) -> None:
+        """Change past rewards. The model follows at the next update."""
+        self.stack.rewrite(ids, rewards)
+        rows, own = self.pending()
+        _, here, there = np.intersect1d(own, ids, True, return_indices=True)
+        changed = rows.reward.copy()
+        changed[here] = rewards[there]
+        self._rows, self._ids = [replace(rows, reward=changed)], [own]
+
+    def update(self, time: float) -> tuple[int, Verdict]:
+        """Pass the pending rows through the defenses into the model, and count them."""
+        rows, ids = self.pending()
+        offered, self._early = len(ids) + self._early, 0
+        if self.stack.idle:
+            verdict = Verdict(NONE, rows, offered, None)
+        else:
+            verdict = self.stack.review(rows, ids, self.model, time)
+            self.model.reset(verdict.reset)
+        self.model.add(verdict.rows)
+        self.drop_pending()
+        self.version += 1
+        return offered, verdict
+
+    def drop_pending(self) -> None:
+        self._rows, self._ids = [], []
+
+    def copy(self, rng: np.random.Generator | None = None) -> "Trainer":
+        twin = copy.copy(self)
+        twin.model, twin.stack = self.model.copy(), self.stack.copy(rng)
+        twin._rows, twin._ids = list(self._rows), list(self._ids)
+        return twin

@@ -1,0 +1,1 @@
+"""One source of users and arms a file, and the downloads and cache that they share."""

@@ -1,0 +1,114 @@
+"""MovieRec: vectors fitted to a MovieLens data set."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from sim.core.errors import InputError
+from sim.core.settings import Count, UserPath
+from sim.world.source import require_file
+from sim.world.sources.archive import members, open_zip
+from sim.world.sources.datasets import DATASETS, MOVIELENS_CITATION
+from sim.world.sources.fetch import fetch
+from sim.world.sources.ratings import Factorised, Rank
+from sim.world.vectors import Vectors
+
+if TYPE_CHECKING:
+    from sim.inputs.tables.delimited import Opener
+
+RATINGS_FILES = ("ratings.csv", "ratings.dat", "u.data")
+TITLES_FILES = {".csv": "movies.csv", ".dat": "movies.dat", ".data": "u.item"}
+COLUMNS = ["userId", "movieId", "rating"]
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
+
+
+class MovieLens(Factorised):
+    """Real ratings of films, downloaded on first use unless `path` names a zip, folder or file."""
+
+    name: Literal["ml-25m", "ml-32m", "ml-1m", "ml-100k", "ml-latest-small"] = "ml-25m"
+    path: UserPath | None = None
+    min_ratings: Count = 1000
+    dim: Rank = 100
+
+    def load(self) -> Vectors:
+        path = require_file(self.path or fetch(DATASETS[self.name]) / f"{self.name}.zip")
+        # A path may hold any of the sets, so the run is named after it and not after `name`.
+        name = f"movielens ({path.name if self.path else self.name})"
+        if path.is_dir():
+            path = require_file(_ratings_among([*path.glob("*"), *path.glob("*/*")], path))
+        files = [path]
+        if path.suffix.lower() != ".zip" and (titles := _titles_beside(path)).is_file():
+            files.append(titles)
+        return self._prepared(name, files, lambda: self._build(files))
+
+    def _build(self, files: list[Path]) -> Vectors:
+        from sim.inputs.tables.delimited import Delimited, Layout, find_layout
+
+        with _opened(files) as [(name, opener), *titles]:
+            match PurePath(name).suffix.lower():
+                case ".dat":  # "::" reads as two delimiters around an empty field
+                    layout = Layout(":", ["userId", "", "movieId", "", "rating", "", "timestamp"])
+                case ".data":
+                    layout = Layout("\t", [*COLUMNS, "timestamp"])
+                case _:
+                    layout = find_layout(name, opener, COLUMNS)
+            table = Delimited(name, opener, layout)
+            columns = [table.require(column) for column in COLUMNS]
+            vectors = self._factorise(table, columns, _read_titles(*titles[0]) if titles else {})
+        untitled = [] if titles else ["No file of titles was found, so the labels are film ids."]
+        credit = f"MovieLens data: {MOVIELENS_CITATION}"
+        return replace(vectors, notes=[*vectors.notes, *untitled, credit])
+
+
+def _ratings_among(paths: Iterable[AnyPath], place: Path) -> AnyPath:
+    found = sorted(path for path in paths if path.name in RATINGS_FILES)
+    if not found:
+        raise InputError(
+            f"{place} holds none of {', '.join(RATINGS_FILES)}. "
+            "Name a MovieLens zip, its unpacked folder or its ratings file."
+        )
+    if len(found) > 1:
+        raise InputError(f"{place} holds both {found[0]} and {found[1]}. Name only one.")
+    return found[0]
+
+
+def _titles_beside(ratings: AnyPath) -> AnyPath:
+    return ratings.with_name(TITLES_FILES.get(ratings.suffix.lower(), "movies.csv"))
+
+
+@contextmanager
+def _opened(files: list[Path]) -> Iterator[list[tuple[str, "Opener"]]]:
+    """The name and the opener of the ratings file, then of the titles file if there is one."""
+    if files[0].suffix.lower() != ".zip":
+        yield [(str(file), _opener(file)) for file in files]
+        return
+    with open_zip(files[0]) as archive:
+        inside = members(archive)
+        ratings = _ratings_among(inside, files[0])
+        yield [
+            (str(files[0] / member), partial(archive.open, str(member)))
+            for member in (ratings, _titles_beside(ratings))
+            if member in inside
+        ]
+
+
+def _opener(file: Path) -> "Opener":
+    return lambda: file.open("rb")
+
+
+def _read_titles(name: str, opener: "Opener") -> dict[str, str]:
+    from sim.inputs.tables.delimited import Delimited, find_layout
+
+    if name.endswith(".csv"):
+        table = Delimited(name, opener, find_layout(name, opener, ["movieId", "title"]))
+        rows = table.read(text=[table.require("movieId"), table.require("title")])
+        ids, titles = ([keys.names[code] for code in keys.codes] for keys in rows.text.values())
+        return dict(zip(ids, titles, strict=True))
+    with opener() as file:
+        lines = file.read().decode("cp1252", errors="replace").splitlines()
+    films = (line.split("::" if name.endswith(".dat") else "|") for line in lines)
+    return {film[0]: film[1] for film in films if len(film) > 1}
