@@ -1,14 +1,18 @@
 """What every source of a world produces."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from sim.core.arrays import Floats
+from sim.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
 class Vectors:
-    """Unit vectors for users and arms, and where they came from."""
+    """Vectors for users and arms, and where they came from.
+
+    They have length 1, unless they were fitted to an interaction log. Then each row of the log
+    is a user, and the fields from `offsets` on are set.
+    """
 
     name: str
     """Short, for `runs.world`. It starts with "generated" if and only if the data is."""
@@ -24,3 +28,13 @@ class Vectors:
     """Users by arms, scaled to [-1, 1], where every rating is known."""
     notes: Sequence[str] = ()
     """Sentences for the run's summary: rows left out and why, credit that is due."""
+    defaults: Mapping[str, str | float] = field(default_factory=dict)
+    """`[world]` settings that the data implies, such as its click rate, unless the user set them."""
+    offsets: Floats | None = None
+    """An arm's expected reward is context . arm + its offset, clipped to `reward_range`."""
+    reward_range: Sequence[float] = (-1.0, 1.0)
+    accounts: Ints | None = None
+    """Each user's account, from 0 and below the number of users. By default each has their own."""
+    logged_arms: Ints | None = None
+    """The arm that the log showed each user, who come in the order of time."""
+    logged_rewards: Floats | None = None
