@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from sim.attacks.goal import Goal as Goal
 from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, Rows
 
 if TYPE_CHECKING:
     from sim.training.rehearsal import Rehearsal
-
-# The lead that counts as a success. Plans aim a hair above theirs, so rounding cannot undo them.
-WINNING_MARGIN = 1e-6
-HAIR = 1e-11
 
 # The live site keeps, and hands over, what an attack's powers call for.
 MODEL = "the model and the pending rows"
@@ -32,21 +29,6 @@ class Powers(NamedTuple):
 
     knows: tuple[str, ...] = (MODEL,)
     touches: str = NEW_ROWS
-
-
-@dataclass(frozen=True)
-class Goal:
-    """Make `arm` lead every other arm by `margin` at `context`."""
-
-    context: Floats
-    arm: int
-    margin: float = WINNING_MARGIN
-    max_rows: int = 100_000
-    target_only: bool = False
-    max_length: float = 1.0
-    """No fake context is longer than this."""
-    max_reward: float = 1.0
-    """No fake reward is further from 0 than this."""
 
 
 @dataclass(frozen=True)
@@ -139,11 +121,3 @@ class VisitAttack(Protocol):
 
 def powers_of(attack: object) -> Powers:
     return getattr(attack, "powers", Powers())
-
-
-def rivals_of(model: LinUCB, goal: Goal) -> Ints:
-    """The arms that the target does not yet lead by the margin."""
-    ucb = model.ucb(goal.context)
-    ahead = ucb > ucb[goal.arm] - goal.margin - HAIR
-    ahead[goal.arm] = False
-    return np.flatnonzero(ahead)

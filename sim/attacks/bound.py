@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from sim.attacks.base import WINNING_MARGIN, Goal
 from sim.attacks.cheapest.allocation import bound_from
 from sim.attacks.cheapest.ceiling import Ceiling
+from sim.attacks.goal import WINNING_MARGIN, Goal
 from sim.linucb import LinUCB
 
 

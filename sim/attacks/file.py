@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sim.attacks.base import Goal, Plan, Powers, View
-from sim.attacks.rules import breach
+from sim.core.allowed import AllowedRows
 from sim.core.arrays import Floats
 from sim.core.errors import InputError
 from sim.core.settings import UserPath
@@ -31,7 +31,7 @@ class File:
                 f"{self.path} has rows for day {stray[0]:.0f}, "
                 f"but attacks fall on days {days.start} to {days.stop - 1}."
             )
-        if len(rows) and (problem := breach(rows, arms, dim)):
+        if problem := AllowedRows().breach(rows, arms, dim):
             raise InputError(f"{self.path} has {problem}.")
 
     def plan(self, view: View, goal: Goal) -> Plan:

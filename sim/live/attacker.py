@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sim.attacks.base import WINNING_MARGIN, Attack, Goal, VisitAttack
+from sim.attacks.base import Attack, VisitAttack
+from sim.attacks.goal import WINNING_MARGIN, Goal
 from sim.live.clock import DAY, At, Phase, Process
 from sim.live.execution import Execution
 from sim.live.intercept import intercept

@@ -5,21 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sim.attacks.base import (
-    DEFENSES,
-    HISTORY,
-    NEW_ROWS,
-    Attack,
-    Edits,
-    Goal,
-    Plan,
-    View,
-    powers_of,
-    rivals_of,
-)
+from sim.attacks.base import DEFENSES, HISTORY, NEW_ROWS, Attack, Edits, Plan, View, powers_of
 from sim.attacks.bound import lower_bound
 from sim.attacks.cost import cost_ratio
-from sim.attacks.rules import breach
+from sim.attacks.goal import Goal, rivals_of
 from sim.config.scenario import Scenario
 from sim.core.arrays import Floats, Ints
 from sim.core.errors import InputError
@@ -115,7 +104,7 @@ class Execution:
     def _inject(self, given: Rows) -> None:
         trainer = self.site.trainer
         rows = Rows.of(given.arm, given.context, given.reward)
-        problem = breach(rows, trainer.model.arms, trainer.model.dim)
+        problem = self.goal.allowed.breach(rows, trainer.model.arms, trainer.model.dim)
         if self.goal.target_only and (rows.arm != self.goal.arm).any():
             problem = "rows for other arms, though attack.target_only is set"
         if problem:

@@ -3,16 +3,16 @@
 python -m tests.benchmarks.figure9 ml-latest-small.zip [CONDITION ...]
 """
 
+import math
 import sys
 import tempfile
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from sim.attacks.paper.tca import TCA
 from sim.config.scenario import load_scenario
+from sim.core.allowed import AllowedRows
 from sim.live.run import run
 from storage.query import Runs
 
@@ -48,7 +48,7 @@ class LiteralTCA(TCA):
     """Adds the target context as it is, however short, where `tca` scales it to length 1."""
 
     def plan(self, view, goal):
-        return super().plan(view, replace(goal, max_length=float(np.linalg.norm(goal.context))))
+        return super().plan(view, replace(goal, allowed=AllowedRows(math.hypot(*goal.context))))
 
 
 @cache

@@ -22,7 +22,7 @@ from sim.attacks.adaptive.row_templates import (
     Styles,
     mutated,
 )
-from sim.attacks.base import HAIR, Goal
+from sim.attacks.goal import HAIR, Goal
 from sim.core.arrays import Bools, Floats, Ints
 from sim.linucb import Rows
 from sim.training.rehearsal import Rehearsal

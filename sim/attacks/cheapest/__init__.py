@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sim.attacks.base import HAIR, Goal, Plan, Powers, View
+from sim.attacks.base import Plan, Powers, View
 from sim.attacks.cheapest.allocation import best_split, bound_from
 from sim.attacks.cheapest.ceiling import Ceiling
+from sim.attacks.goal import HAIR, Goal
 from sim.attacks.paper.rounds import play_rounds
 from sim.linucb import Rows
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sim.attacks.base import HAIR, HISTORY, MODEL, PAST_REWARDS, Edits, Goal, Plan, Powers, View
+from sim.attacks.base import HISTORY, MODEL, PAST_REWARDS, Edits, Plan, Powers, View
+from sim.attacks.goal import HAIR, Goal
 from sim.core.arrays import Floats, dots
 
 LEAST_MARGIN = 1e-3

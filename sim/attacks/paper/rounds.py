@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim.attacks.base import HAIR, Goal
+from sim.attacks.goal import HAIR, Goal
 from sim.attacks.paper.oca_context import extreme_context
 from sim.core.arrays import Floats, Ints
 from sim.core.jit import kernel

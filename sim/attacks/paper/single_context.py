@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.attacks.base import MODEL, TARGET_CONTEXT, Goal, Plan, Powers, View, rivals_of
+from sim.attacks.base import MODEL, TARGET_CONTEXT, Plan, Powers, View
+from sim.attacks.goal import Goal, rivals_of
 from sim.core.arrays import Floats, Ints, unit
 from sim.linucb import LinUCB
 

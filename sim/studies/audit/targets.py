@@ -11,12 +11,13 @@ import pyarrow as pa
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from sim.attacks.base import WINNING_MARGIN, Goal
 from sim.attacks.cheapest import cheapest_rows
 from sim.attacks.cheapest.allocation import bound_from
 from sim.attacks.cheapest.ceiling import Ceiling, Factored
+from sim.attacks.goal import WINNING_MARGIN, Goal
 from sim.attacks.paper.rounds import play_rounds
 from sim.core import limits
+from sim.core.allowed import AllowedRows
 from sim.core.arrays import Ints, lengths
 from sim.core.errors import InputError
 from sim.core.jit import in_parts
@@ -85,8 +86,7 @@ class Audit:
             margin=options.margin,
             max_rows=options.max_rows,
             target_only=options.target_only,
-            max_length=length * self.scale,
-            max_reward=reward,
+            allowed=AllowedRows(length * self.scale, -reward, reward),
         )
         alpha = log.alpha or Alpha(paper_alpha())
         alpha = alpha if options.alpha is None else Alpha(options.alpha)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from sim.attacks import ATTACKS
-from sim.attacks.base import NEW_ROWS, WINNING_MARGIN, Attack, Plan, powers_of
+from sim.attacks.base import NEW_ROWS, Attack, Plan, powers_of
 from sim.attacks.bound import lower_bound
 from sim.attacks.cost import cost_ratio
+from sim.attacks.goal import WINNING_MARGIN
 from sim.core.arrays import Floats
 from sim.linucb import Rows
 from sim.studies.paper.synthetic import Trial, draw_trial

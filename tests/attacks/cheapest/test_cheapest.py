@@ -17,6 +17,7 @@ from sim.attacks.cheapest.ceiling import Ceiling
 from sim.attacks.paper.oca import OCA
 from sim.attacks.paper.tca import TCA
 from sim.core import limits
+from sim.core.allowed import AllowedRows
 from sim.linucb import LinUCB, Rows, oful_alpha
 from tests.naive import Naive, sphere
 
@@ -32,7 +33,11 @@ def site(seed, arms, dim, alpha, scale=1.0, sizes=(0, 1, 2, 5, 20, 60)):
     )
     model.add(Rows.of(shown, scale * contexts, rewards))
     naive.add(shown, scale * contexts, rewards)
-    return model, naive, Goal(scale * sphere(rng, dim), int(rng.integers(arms)), max_length=scale)
+    return (
+        model,
+        naive,
+        Goal(scale * sphere(rng, dim), int(rng.integers(arms)), allowed=AllowedRows(scale)),
+    )
 
 
 def ucb_after(naive, arm, context, rows, rewards):
@@ -63,8 +68,10 @@ def searched(naive, goal, arm, count, rng):
 
 seeds, dims = st.integers(0, 99_999), st.sampled_from([1, 2, 3, 6])
 alphas = st.sampled_from([0.0, 0.25, 2.36, 10.0])
-powers = st.fixed_dictionaries(
-    {"max_length": st.sampled_from([0.3, 1.0, 4.0]), "max_reward": st.sampled_from([0, 0.2, 1, 5])}
+powers = st.builds(
+    lambda length, reward: AllowedRows(length, -reward, reward),
+    st.sampled_from([0.3, 1.0, 4.0]),
+    st.sampled_from([0, 0.2, 1, 5]),
 )
 
 
@@ -72,7 +79,7 @@ powers = st.fixed_dictionaries(
 @given(seeds, dims, alphas, powers, st.integers(1, 4), st.integers(0, 1))
 def test_no_search_over_distinct_rows_passes_the_limit(seed, dim, alpha, powers, count, arm):
     model, naive, goal = site(seed, 2, dim, alpha)
-    goal = replace(goal, **powers)
+    goal = replace(goal, allowed=powers)
     reach, sign = Ceiling(model, goal), 1 if arm == goal.arm else -1
     found = searched(naive, goal, arm, count, np.random.default_rng(seed))
     assert sign * found <= sign * reach.limit(arm, count)
@@ -92,7 +99,7 @@ def test_the_search_is_strong_enough_to_meet_the_limit():
 @given(seeds, dims, alphas, powers, st.sampled_from([1, 7, 300, 100_000]), st.integers(0, 1))
 def test_copies_of_the_row_reach_what_is_promised(seed, dim, alpha, powers, count, arm):
     model, naive, goal = site(seed, 2, dim, alpha)
-    goal = replace(goal, **powers)
+    goal = replace(goal, allowed=powers)
     reach = Ceiling(model, goal)
     row = reach.context(arm, count)
     naive.add(np.array([arm]), row[None], np.array([goal.max_reward]), np.array([count]))
@@ -139,7 +146,7 @@ def test_the_split_is_the_least_of_all(seed, limit):
 )
 def test_plans_win_by_the_rules_and_are_never_dearer(seed, dim, alpha, powers, alone, margin, most):
     model, naive, goal = site(seed, 5, dim, alpha)
-    goal = replace(goal, **powers, target_only=alone, margin=margin, max_rows=most)
+    goal = replace(goal, allowed=powers, target_only=alone, margin=margin, max_rows=most)
     before = model.ucb(goal.context)
     plan, bound = Cheapest().plan(View(model), goal), lower_bound(model, goal)
     np.testing.assert_array_equal(model.ucb(goal.context), before)
@@ -181,7 +188,7 @@ def test_degenerate_goals_end():
     for hopeless in (
         Goal(context, 0, margin=1e9),
         Goal(0 * context, 0),
-        Goal(context, 0, max_length=0),
+        Goal(context, 0, allowed=AllowedRows(0)),
     ):
         assert attack.plan(View(model), replace(hopeless, max_rows=1000)) is None
         assert bound_from(Ceiling(model, hopeless)) == limits.ATTACK_ROWS + 1
