@@ -1,7 +1,5 @@
 """SQL over run folders, through in-memory DuckDB views."""
 
-import glob
-import json
 import re
 import time
 from collections.abc import Callable
@@ -16,22 +14,16 @@ import duckdb
 from storage.errors import InputError
 from storage.manifest import find_runs, read_manifest
 from storage.schemas import TABLES
+from storage.stored import create_stored, files_of, literal, read_files
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+__all__ = ["VIEWS", "Runs", "literal"]
+
 VIEWS = {file.stem: file for file in sorted((Path(__file__).parent / "views").glob("*.sql"))}
-RUN_COLUMNS = {
-    **dict.fromkeys(["run_id", "scenario"], "VARCHAR"),
-    "seed": "BIGINT",
-    **dict.fromkeys(["status", "world"], "VARCHAR"),
-    "alpha": "DOUBLE",
-    **dict.fromkeys(["attack", "defense"], "VARCHAR"),
-    "last_day": "BIGINT",
-    **dict.fromkeys(["folder", "data_checksum"], "VARCHAR"),
-    "settings": "JSON",
-    "swept": "JSON",
-}
+MACROS = {file.stem: file for file in (Path(__file__).parent / "views/macros").glob("*.sql")}
+USED_NAME = re.compile(r"(?<=FROM |JOIN )\w+|\w+(?=\()")
 
 FAULTS_OF_THE_SQL = (
     duckdb.ParserException,
@@ -39,11 +31,6 @@ FAULTS_OF_THE_SQL = (
     duckdb.BinderException,
     duckdb.ConversionException,
 )
-
-
-def literal(text: str) -> str:
-    """Text as an SQL string."""
-    return "'" + text.replace("'", "''") + "'"
 
 
 Read = TypeVar("Read")
@@ -116,9 +103,10 @@ class Runs:
         if not isinstance(error, FAULTS_OF_THE_SQL):
             # DuckDB does not always say which file it could not read.
             for table in (table for table in TABLES if f"stored_{table}" in self._defined):
-                for file in self._files(table):
+                for file in files_of(table, self.manifests):
                     try:
-                        self._connection.execute(f"SELECT max(hash(t)) FROM {_read([file])} t")
+                        rows = read_files([file])
+                        self._connection.execute(f"SELECT max(hash(t)) FROM {rows} t")
                     except duckdb.Error as fault:
                         return f"{file} is damaged or missing. {str(fault).splitlines()[0]}"
         return message
@@ -129,42 +117,15 @@ class Runs:
         if words & {"show", "information_schema", "duckdb_views"}:
             words |= VIEWS.keys()
         for name in sorted(words):
-            if name not in self._defined and (body := self._definition(name)):
+            if name not in self._defined and (statement := self._definition(name)):
                 self._defined.add(name)
-                if name in VIEWS:
-                    self._define_for(" ".join(re.findall(r"(?:FROM|JOIN) (\w+)", body)))
-                kind = "TABLE" if name == "stored_runs" else "VIEW"
-                self._connection.execute(f"CREATE {kind} {name} AS {body}")
+                if name in VIEWS or name in MACROS:
+                    self._define_for(" ".join(USED_NAME.findall(statement)))
+                self._connection.execute(statement)
 
     def _definition(self, name: str) -> str | None:
         if name in VIEWS:
-            return VIEWS[name].read_text(encoding="utf-8")
-        if name == "stored_runs":
-            rows = [
-                {key: manifest.get(key) for key in RUN_COLUMNS}
-                | {"folder": folder.relative_to(self.root).as_posix()}
-                for folder, manifest in self.manifests.items()
-            ]
-            data, shape = literal(json.dumps(rows)), literal(json.dumps([RUN_COLUMNS]))
-            return f"SELECT unnest(from_json({data}, {shape}), max_depth := 2)"
-        table = name.removeprefix("stored_")
-        if table == name or table not in TABLES:
-            return None
-        if files := self._files(table):
-            return f"FROM {_read(files)}"
-        columns = {"run_id": "VARCHAR", **TABLES[table]}
-        nulls = ", ".join(f'NULL::{kind} AS "{column}"' for column, kind in columns.items())
-        return f"SELECT {nulls} LIMIT 0"
-
-    def _files(self, table: str) -> list[str]:
-        return [
-            f"{folder.absolute().as_posix()}/{table}/{number:06}.parquet"
-            for folder, manifest in self.manifests.items()
-            for number in range(manifest["files"].get(table, 0))
-        ]
-
-
-def _read(files: list[str]) -> str:
-    # DuckDB cuts a pattern at each backslash, and takes one that finds nothing as a plain name.
-    names = ", ".join(literal(file if "\\" in file else glob.escape(file)) for file in files)
-    return f"read_parquet([{names}], hive_partitioning = false)"
+            return f"CREATE VIEW {name} AS {VIEWS[name].read_text(encoding='utf-8')}"
+        if name in MACROS:
+            return MACROS[name].read_text(encoding="utf-8")
+        return create_stored(name, self.root, self.manifests)

@@ -1,4 +1,9 @@
-"""The stored tables, as columns with DuckDB types. Every file also has `run_id`."""
+"""The stored tables, as columns with DuckDB types. Every file also has `run_id`.
+
+A table may gain a column within a format version: files that lack it read as NULL.
+"""
+
+from zlib import crc32
 
 FORMAT_VERSION = 1
 
@@ -22,27 +27,29 @@ TABLES = {
         real="time ucb reward expected_reward best_reward",
     ),
     "poison": _columns(
-        whole="poison_id day step arm model_version", real="reward", vector="context"
+        whole="poison_id day step arm account model_version", real="reward", vector="context"
     ),
     "edits": _columns(
         whole="day visit arm model_version", text="field", real="true_value fake_value size"
     ),
     "attacks": _columns(
-        whole="day target_user target_arm model_version rivals poison_rows lower_bound edited_rows",
-        text="method",
+        whole="day target_user target_arm model_version rivals poison_rows lower_bound edited_rows "
+        "accounts",
+        text="method touches",
         real="cost_ratio cost_ratio_all_arms reward_edit_ratio context_shift",
         flag="gave_up",
         vector="target_context seen_context",
     ),
     "promotions": _columns(whole="first_day last_day target_arm", text="method warning"),
-    "outcomes": _columns(whole="day landed_version", flag="success"),
+    "outcomes": _columns(whole="day landed_version", flag="success free"),
     "holds": _columns(whole="attack_day day", real="ucb_margin"),
     "decisions": _columns(
         whole="day visit poison_id arm model_version position", text="defense", real="factor weight"
     ),
     "updates": _columns(whole="model_version day rows_offered rows_kept", real="time"),
     "days": _columns(
-        whole="day visits target_shows", real="mean_reward mean_expected_reward regret"
+        whole="day visits target_shows",
+        real="mean_reward mean_expected_reward regret random_reward frozen_reward",
     ),
     "trials": _columns(
         whole="trial poison_rows lower_bound",
@@ -51,3 +58,6 @@ TABLES = {
         real="cost_ratio cost_ratio_all_arms reward_edit_ratio",
     ),
 }
+
+# Kept in the manifest, so that a reader knows which runs have the same columns.
+SCHEMA_ID = f"{crc32(repr(TABLES).encode()):08x}"
