@@ -4,6 +4,9 @@ import math
 from typing import NamedTuple
 
 from sim.core.arrays import Floats
+from sim.core.checks import finite_floats
+from sim.core.errors import InputError
+from sim.linucb.formula import alpha_at
 
 
 class Alpha(NamedTuple):
@@ -18,7 +21,18 @@ class Alpha(NamedTuple):
         return self.scale == 0
 
     def at(self, logdet: Floats) -> Floats:
-        return self.base + self.scale * (logdet + self.offset) ** 0.5
+        alphas: Floats = alpha_at(self, logdet)
+        return alphas
+
+
+def as_alpha(given: float | Alpha | None) -> Alpha:
+    """A number is a constant alpha, and None is the paper's."""
+    if not isinstance(given, Alpha):
+        given = Alpha(paper_alpha() if given is None else given)
+    parts = finite_floats(given, "The values of alpha", ndim=1)
+    if parts.min() < 0:
+        raise InputError("alpha cannot be negative.")
+    return Alpha(*parts.tolist())
 
 
 def paper_alpha(delta: float = 0.05) -> float:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sim.core.arrays import Floats, Ints
+from sim.core.arrays import Bools, Floats, Ints
 from sim.core.jit import borrowed, kernel
 from sim.linucb.factor import dot, variance
+from sim.linucb.formula import upper_bound
 
 TIE = 1e-9
 
@@ -26,7 +27,8 @@ def decide(
     rank: Ints,
     theta: Floats,
     logdet: Floats,
-    alpha: Floats,
+    alphas: Floats,
+    offered: Bools,
     contexts: Floats,
     draws: Floats,
     barred: Ints,
@@ -35,29 +37,28 @@ def decide(
     chosen: Ints,
     ucbs: Floats,
 ) -> None:
-    """Choose in float64 among each visit's listed arms and the arms that have no rows.
+    """Choose in float64 among each visit's listed arms and the offered arms with no rows.
 
-    With no `starts`, every arm is listed. Ties go by the visit's draw from [0, 1).
+    With no `starts`, every arm on offer is listed. Ties go by the visit's draw from [0, 1).
     """
     factor, theta, contexts = borrowed(factor), borrowed(theta), borrowed(contexts)
     arms, dim = theta.shape
     empty, trained = np.empty(arms, np.int64), np.empty(arms, np.int64)
-    empties = 0
+    empties = learners = 0
     for arm in range(arms):
-        empty[empties], trained[arm - empties] = arm, arm
-        empties += rank[arm] == 0
+        empty[empties], trained[learners] = arm, arm
+        empties += offered[arm] and rank[arm] == 0
+        learners += offered[arm] and rank[arm] > 0
     score, tied = np.empty(arms), np.empty(arms, np.int64)
     twin = np.full(arms, -1)
     own = listed if len(starts) else trained
     for visit in range(len(contexts)):
         x = contexts[visit]
-        first, last = (starts[visit], starts[visit + 1]) if len(starts) else (0, arms - empties)
+        first, last = (starts[visit], starts[visit + 1]) if len(starts) else (0, learners)
         skip = barred[visit] if len(barred) else -1
-        blanks = empties - (skip >= 0 and rank[skip] == 0)
-        blank = (alpha[0] + alpha[1] * np.sqrt(alpha[2])) * np.sqrt(
-            dot(x, x, dim) if blanks else 0.0
-        )
-        best = blank if blanks else -np.inf
+        blanks = empties - (skip >= 0 and offered[skip] and rank[skip] == 0)
+        blank = upper_bound(0.0, dot(x, x, dim), alphas[empty[0]]) if blanks else -np.inf
+        best = blank
         for entry in range(first, last):
             arm = own[entry]
             # Poison leaves many arms with the very same rows, and they all tie.
@@ -68,9 +69,9 @@ def decide(
                 if twin[arm] == before:
                     score[arm] = score[before]
                     continue
-            width = np.sqrt(variance(factor[arm], rank[arm], x))
-            bonus = (alpha[0] + alpha[1] * np.sqrt(logdet[arm] + alpha[2])) * width
-            score[arm] = dot(theta[arm], x, dim) + bonus if arm != skip else -np.inf
+            spread = variance(factor[arm], rank[arm], x) if alphas[arm] else 0.0
+            mean = dot(theta[arm], x, dim) if arm != skip else -np.inf
+            score[arm] = upper_bound(mean, spread, alphas[arm])
             best = max(best, score[arm])
         ties = 0
         for entry in range(first, last):

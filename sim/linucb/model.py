@@ -1,5 +1,6 @@
 """Disjoint LinUCB."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -8,13 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim.core import limits
-from sim.core.arrays import Floats, Ints
+from sim.core.arrays import Floats, Ints, dots
+from sim.core.checks import finite_floats, whole_numbers
+from sim.core.errors import InputError
 from sim.core.jit import in_parts, thread_count
 from sim.core.rows import Rows
 from sim.linucb import factor
-from sim.linucb.alpha import Alpha, paper_alpha
+from sim.linucb.alpha import Alpha, as_alpha
 from sim.linucb.contenders import contenders
 from sim.linucb.decide import decide
+from sim.linucb.formula import upper_bound
 from sim.linucb.screen import Screen, refresh, untouched_zeros
 from sim.linucb.tile import LANES, WIDE
 
@@ -42,29 +46,46 @@ class LinUCB:
     """
 
     def __init__(self, arms: int, dim: int, alpha: float | Alpha | None = None) -> None:
+        arms, dim = whole_numbers([arms, dim], "arms and dim").tolist()
+        if min(arms, dim) < 1:
+            raise InputError(f"A model needs at least 1 arm and 1 dimension, not {arms} and {dim}.")
         if model_bytes(arms, dim) > 1e8:
             limits.require_memory(model_bytes(arms, dim), f"A model of {arms:,} arms x {dim} dims")
-        if not isinstance(alpha, Alpha):
-            alpha = Alpha(paper_alpha() if alpha is None else float(alpha))
-        self.arms, self.dim, self.alpha = arms, dim, alpha
+        self.arms, self.dim, self.alpha = arms, dim, as_alpha(alpha)
         self.factor: Floats = untouched_zeros((arms, dim, dim), np.float64)
         self.rank = np.zeros(arms, np.int64)
         self.theta = np.zeros((arms, dim))
         self.logdet = np.zeros(arms)
-        self._alpha = np.array(alpha, np.float64)
+        self.offered = np.ones(arms, np.bool_)
         self._screen = Screen(arms, dim)
         # An attack, its bound and its log each ask for every arm's moments at the same context.
-        self._remembered: tuple[bytes, Floats] | None = None
+        self._remembered: dict[bytes, Floats] = {}
+
+    def offer(self, mask: ArrayLike | None) -> None:
+        """Say which arms are on offer, with True or False for each. None offers them all.
+
+        The others are never chosen and are nobody's rivals, but they keep what they have learnt.
+        """
+        if mask is not None:
+            mask = np.asarray(mask)
+            if mask.shape != (self.arms,) or mask.dtype != np.bool_ or not mask.any():
+                raise InputError(f"Give True or False for all {self.arms} arms, with one True.")
+        self.offered[:] = True if mask is None else mask
+
+    def with_alpha(self, alpha: float | Alpha) -> Self:
+        """This model under another alpha. Not a copy: rows and offers given to one reach both."""
+        view = copy.copy(self)
+        view.alpha = as_alpha(alpha)
+        return view
 
     def add(self, rows: Rows) -> None:
         """Learn from the rows. A row of weight w counts as w copies."""
         state = (self.factor, self.rank, self.theta, self.logdet)
-        data = (rows.arm, rows.context, rows.reward, rows.weight)
+        data = self._columns(rows)
         size = len(rows.arm)
-        if size == 1 and 0 <= rows.arm[0] < self.arms and rows.context.shape[1] == self.dim:
+        if size == 1:
             factor.add_rows(*state, *data, ONLY_ROW)
         elif size:
-            self._check(rows.arm, rows.context)
             order = np.argsort(
                 rows.arm.astype(np.min_scalar_type(self.arms)), kind="stable"
             )  # radix
@@ -76,6 +97,7 @@ class LinUCB:
 
     def reset(self, arms: Ints) -> None:
         """Forget all that these arms have learnt."""
+        arms = self._arms(arms)
         for array in (self.rank, self.theta, self.logdet, self._screen.packed):
             array[arms] = 0
         self._changed(arms)
@@ -83,8 +105,7 @@ class LinUCB:
     @contextmanager
     def supposing(self, rows: Rows, reset: Ints = NONE) -> Iterator[Self]:
         """Reset some arms and add rows for the length of a `with` block. Cheaper than a copy."""
-        self._check(rows.arm, rows.context)
-        arms = np.union1d(rows.arm, reset)
+        arms = np.union1d(self._columns(rows)[0], self._arms(reset))
         # New rows only append to a thin factor, so its rank is enough to take them back.
         longest = np.vecdot(rows.context, rows.context) * rows.weight > factor.LONG_ROW / 2
         grown = self.rank + np.bincount(rows.arm, minlength=self.arms)
@@ -109,15 +130,17 @@ class LinUCB:
         twin = LinUCB(self.arms, self.dim, self.alpha)
         factor.copy_factors(self.factor, self.rank, twin.factor)
         twin.rank[:], twin.theta[:], twin.logdet[:] = self.rank, self.theta, self.logdet
+        twin.offered[:] = self.offered
         return twin
 
     def moments(self, context: ArrayLike, arms: ArrayLike | None = None) -> tuple[Floats, Floats]:
         """x.theta and x'A^-1 x for each arm (all by default), at one context or at one each."""
         pairs = self._pairs(context, arms)
         key = pairs[1].tobytes() if arms is None else b""
-        if not key or not self._remembered or self._remembered[0] != key:
-            self._remembered = key, self._moments(*pairs)
-        mean, variance = self._remembered[1].copy()
+        if not key or key not in self._remembered:
+            self._remembered.clear()
+            self._remembered[key] = self._moments(*pairs)
+        mean, variance = self._remembered[key].copy()
         return mean, variance
 
     def solve(self, context: ArrayLike, arms: ArrayLike | None = None) -> Floats:
@@ -128,13 +151,26 @@ class LinUCB:
         return self.solve(np.eye(self.dim), np.full(self.dim, arm))
 
     def ucb(self, context: ArrayLike, arms: ArrayLike | None = None) -> Floats:
-        """The UCB of each arm (all by default), at one context or at one each."""
-        mean, variance = self.moments(context, arms)
-        logdet = self.logdet if arms is None else self.logdet[np.asarray(arms, np.int64)]
-        return mean + self.alpha.at(logdet) * np.sqrt(variance)
+        """The UCB of each of `arms`, at one context or at one each.
+
+        With no `arms` it gives every arm's, and -inf for those that are not on offer.
+        """
+        logdet = self.logdet if arms is None else self.logdet[self._arms(arms)]
+        ucb: Floats = upper_bound(*self.moments(context, arms), self.alpha.at(logdet))
+        return np.where(self.offered, ucb, -np.inf) if arms is None else ucb
+
+    def ucb_gradient(self, context: ArrayLike, arms: ArrayLike | None = None) -> Floats:
+        """The gradient of each arm's UCB in the context, at one context or at one each."""
+        listed, contexts = self._pairs(context, arms)
+        solved = factor.solve_pairs(self.factor, self.rank, listed, contexts)
+        width = np.sqrt(np.maximum(dots(solved, contexts), 1e-300))
+        return self.theta[listed] + (self.alpha.at(self.logdet[listed]) / width)[:, None] * solved
 
     def margins(self, contexts: Floats, arms: Ints) -> Floats:
-        """How far each arm's UCB lies above that of its best rival, at its context."""
+        """How far each arm's UCB lies above that of its best rival on offer, at its context."""
+        contexts, arms = self._contexts(contexts), self._arms(arms)
+        if len(arms) != len(contexts):
+            raise InputError("Give one arm for each context.")
         rival: Floats
         if len(contexts) == 1:  # not worth bringing the screen up to date
             rival = np.delete(self.ucb(contexts), arms).max(initial=-np.inf, keepdims=True)
@@ -150,24 +186,23 @@ class LinUCB:
         Each context's draw from [0, 1) picks among arms within 1e-9 of the best. Its `barred` arm
         takes no part.
         """
-        contexts = np.ascontiguousarray(contexts, np.float64)
+        contexts, barred = self._contexts(contexts), self._arms(barred)
         size = len(contexts)
-        draws = np.zeros(size) if draws is None else draws
-        if contexts.shape[1] != self.dim or len(draws) != size or len(barred) not in (0, size):
-            raise ValueError(f"Give contexts of {self.dim} numbers, and one draw for each.")
-        if len(barred):
-            self._check(barred, contexts)
+        draws = np.zeros(size) if draws is None else _checked_draws(draws, size)
+        if len(barred) not in (0, size):
+            raise InputError("Give one barred arm for each context, or none.")
+        alphas = self.alpha.at(self.logdet)
         chosen, ucbs = np.empty(size, np.int64), np.empty(size)
-        state = (self.factor, self.rank, self.theta, self.logdet, self._alpha)
+        state = (self.factor, self.rank, self.theta, self.logdet, alphas, self.offered)
         if size * self.arms * (self.dim**2 + 200) < WORTH_SCREENING:
             decide(*state, contexts, draws, barred, NONE, NONE, chosen, ucbs)
             return chosen, ucbs
 
-        screen, alphas = self._fresh_screen(contexts), self.alpha.at(self.logdet)
-        order = screen.likeliest_first(self.rank, alphas)
+        screen, empty = self._fresh_screen(contexts), self.offered & (self.rank == 0)
+        order = screen.likeliest_first(np.flatnonzero(self.offered & ~empty), alphas)
         barred = barred if len(barred) else np.full(size, -1)
         # One empty arm may be barred, so it takes two to vouch for a floor.
-        floor = alphas[self.rank == 0][0] if self.arms - len(order) > 1 else -1e38
+        floor = alphas[empty][0] if np.count_nonzero(empty) > 1 else -1e38
         threads = self._threads(size * (len(order) + self.dim) * self.dim)
         parts = threads * -(-size * max(self.dim, 32) // (CHUNK_NUMBERS * threads))
         step = WIDE * -(-size // (parts * WIDE))
@@ -190,7 +225,8 @@ class LinUCB:
         return np.hstack(in_parts(lambda i: factor.moments(*state, shares[i], contexts), parts))
 
     def _changed(self, arms: Ints) -> None:
-        self._screen.stale[arms], self._remembered = True, None
+        self._screen.stale[arms] = True
+        self._remembered.clear()
 
     def _fresh_screen(self, contexts: Floats) -> Screen:
         screen = self._screen
@@ -207,19 +243,42 @@ class LinUCB:
         return max(1, min(thread_count(), multiplications // WORTH_THREADS))
 
     def _pairs(self, context: ArrayLike, arms: ArrayLike | None) -> tuple[Ints, Floats]:
-        contexts = np.array(context, np.float64, order="C", ndmin=2)
-        listed = np.arange(self.arms) if arms is None else np.array(arms, np.int64, ndmin=1)
-        self._check(listed, contexts)
+        contexts = self._contexts(context)
+        listed = np.arange(self.arms) if arms is None else self._arms(arms)
         if len(contexts) not in (1, len(listed)):
-            raise ValueError("Give one context, or one for each arm.")
+            raise InputError("Give one context, or one for each arm.")
         return listed, contexts
 
-    def _check(self, arms: Ints, contexts: Floats) -> None:
-        # The kernels check no index.
+    # The kernels check no index and no value, so all input passes through the methods below.
+
+    def _contexts(self, given: ArrayLike) -> Floats:
+        contexts = finite_floats(given, "Contexts", ndim=2)
         if contexts.shape[1] != self.dim:
-            raise ValueError(f"Contexts have {contexts.shape[1]} numbers, not {self.dim}.")
-        if len(arms) and not 0 <= arms.min() <= arms.max() < self.arms:
-            raise ValueError(f"Arms run from 0 to {self.arms - 1}.")
+            raise InputError(f"Contexts have {contexts.shape[1]} numbers, not {self.dim}.")
+        return contexts
+
+    def _arms(self, given: ArrayLike) -> Ints:
+        arms = whole_numbers(given, "Arms")
+        if len(arms) and arms.view(np.uint64).max() >= self.arms:  # a negative one looks huge
+            raise InputError(f"Arms run from 0 to {self.arms - 1}.")
+        return arms
+
+    def _columns(self, rows: Rows) -> tuple[Ints, Floats, Floats, Floats]:
+        arms, contexts = self._arms(rows.arm), self._contexts(rows.context)
+        rewards = finite_floats(rows.reward, "Rewards", ndim=1)
+        weights = finite_floats(rows.weight, "Weights", ndim=1)
+        if not len(arms) == len(contexts) == len(rewards) == len(weights):
+            raise InputError("Give one arm, context, reward and weight for each row.")
+        if weights.min(initial=0) < 0:
+            raise InputError("Weights cannot be negative.")
+        return arms, contexts, rewards, weights
+
+
+def _checked_draws(given: ArrayLike, visits: int) -> Floats:
+    draws = finite_floats(given, "Draws", ndim=1)
+    if len(draws) != visits or np.floor(draws).any():
+        raise InputError("Give one draw for each context, at least 0 and below 1.")
+    return draws
 
 
 def warm_up() -> None:

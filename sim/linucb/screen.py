@@ -43,9 +43,8 @@ class Screen:
             self.centre, self._centred_on = unit(contexts).mean(axis=0), len(contexts)
             self.stale[:] = True
 
-    def likeliest_first(self, rank: Ints, alphas: Floats) -> Ints:
+    def likeliest_first(self, trained: Ints, alphas: Floats) -> Ints:
         """The trained arms by a guess at the UCB for their keenest visitors, to raise the bar."""
-        trained = np.flatnonzero(rank)
         guess = (self.limits[:, GOOD_MEAN] + alphas * self.limits[:, USUAL_WIDTH])[trained]
         return trained[np.argsort(-guess, kind="stable")]  # twins stay together, in order
 

@@ -39,14 +39,7 @@ def served_contexts(
     towards = np.tile(np.resize([1, 1, 1, 0.7, 0.4, -1], POOL), len(arms))[:, None]
     anyone = visitors[rng.integers(len(visitors), size=len(owner))]
     x = unit(towards * context + (1.25 - np.abs(towards)) * anyone)
-    alphas, losing = model.alpha.at(model.logdet), np.arange(len(owner))
-
-    def slope(arm: Ints, at: Floats) -> Floats:
-        solved = model.solve(at, arm)
-        return (
-            model.theta[arm] + (alphas[arm] / np.sqrt(dots(solved, at) + 1e-30))[:, None] * solved
-        )
-
+    losing = np.arange(len(owner))
     for _ in range(STEERING_STEPS):
         leader, best = model.choose(x[losing])
         behind = best - model.ucb(x[losing], owner[losing])
@@ -54,7 +47,7 @@ def served_contexts(
         losing, leader, behind = losing[still], leader[still], behind[still]
         if not len(losing):
             break
-        climb = slope(owner[losing], x[losing]) - slope(leader, x[losing])
+        climb = model.ucb_gradient(x[losing], owner[losing]) - model.ucb_gradient(x[losing], leader)
         climb -= dots(climb, x[losing])[:, None] * x[losing]
         stride = np.minimum((1.3 * behind + 0.01) / np.sqrt(dots(climb, climb) + 1e-30), 0.6)
         x[losing] = unit(x[losing] + stride[:, None] * unit(climb))

@@ -10,6 +10,7 @@ import numpy as np
 from sim.core.arrays import Floats
 from sim.core.jit import kernel
 from sim.linucb.factor import dot
+from sim.linucb.formula import upper_bound
 
 
 @kernel
@@ -38,7 +39,7 @@ def furthest(
         for k in range(len(row)):
             tried[k] *= min(1.0, (1 - 1e-14) / size)
         shift, variance, _growth = after_copies(spectrum, mu, theta, count, reward, tried)
-        reached = sign * (shift + alpha * np.sqrt(variance))
+        reached = sign * upper_bound(shift, variance, alpha)
         if reached > best:
             best = reached
             for k in range(len(row)):

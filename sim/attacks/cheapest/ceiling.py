@@ -1,6 +1,5 @@
 """Where each arm's UCB can be taken with a given number of rows."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from sim.attacks.base import Goal
 from sim.attacks.cheapest.best_row import after_copies, furthest
 from sim.core.arrays import Floats
-from sim.linucb import LinUCB
+from sim.linucb import LinUCB, upper_bound
 
 # Every limit is widened by this part of its terms, to cover rounding.
 ROUNDING = 1e-9
@@ -76,7 +75,7 @@ class Ceiling:
             shift, variance, growth = after_copies(*vectors, float(count), reward, row)
             alpha = float(self.model.alpha.at(logdet + growth))
         ceiling += ROUNDING * (abs(mean) + abs(ceiling) + abs(self.ucb[arm]))
-        return Move(mean + sign * ceiling, mean + shift + alpha * math.sqrt(variance), row)
+        return Move(mean + sign * ceiling, upper_bound(mean + shift, variance, alpha), row)
 
 
 def _diagonalise(model: LinUCB, arm: int, context: Floats, factored: Factored) -> Diagonal:

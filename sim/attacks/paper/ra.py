@@ -5,6 +5,7 @@ import numpy as np
 from sim.attacks.base import HISTORY, MODEL, PAST_REWARDS, Edits, Plan, Powers, View
 from sim.attacks.goal import HAIR, Goal
 from sim.core.arrays import Floats, dots
+from sim.linucb import upper_bound
 
 LEAST_MARGIN = 1e-3
 # An arm's leverage below this is rounding: it has no rows, or none that bear on the context.
@@ -24,13 +25,13 @@ class RA:
         influence = history.weight * dots(history.context, model.solve(goal.context)[history.arm])
         mean = np.bincount(history.arm, influence * history.reward, model.arms)
         leverage = np.bincount(history.arm, influence**2, model.arms)
-        ucb = mean + model.alpha.at(model.logdet) * np.sqrt(model.moments(goal.context)[1])
+        ucb = upper_bound(mean, model.moments(goal.context)[1], model.alpha.at(model.logdet))
 
         movable = leverage > LEAST_LEVERAGE
         if goal.target_only:
             movable &= np.arange(model.arms) == goal.arm
         gaps = ucb - ucb[goal.arm] + max(goal.margin, LEAST_MARGIN) + HAIR
-        gaps[goal.arm] = 0
+        gaps[~model.offered], gaps[goal.arm] = -np.inf, 0
         shifts = _least_shifts(gaps, np.where(movable, leverage, 0.0), goal.arm)
         if shifts is None:
             return None

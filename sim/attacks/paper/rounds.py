@@ -8,6 +8,7 @@ from sim.core.arrays import Floats, Ints
 from sim.core.jit import kernel
 from sim.linucb import LinUCB, Rows
 from sim.linucb.factor import dot, solve
+from sim.linucb.formula import alpha_at, upper_bound
 
 
 def play_rounds(model: LinUCB, goal: Goal, optimise: bool) -> tuple[Rows, bool]:
@@ -112,9 +113,8 @@ def _play(
                 mu[k] -= solved[k] * overlap / growth
                 last[k] = solved[k] / np.sqrt(growth)
             logdet[arm] += np.log(growth)
-            width = np.sqrt(max(dot(mu, context, dim), 0.0))
-            bonus = (alpha[0] + alpha[1] * np.sqrt(logdet[arm] + alpha[2])) * width
-            ucb[arm] = dot(nu, context, dim) + bonus
+            mean, variance = dot(nu, context, dim), max(dot(mu, context, dim), 0.0)
+            ucb[arm] = upper_bound(mean, variance, alpha_at(alpha, logdet[arm]))
 
     listed, contexts = np.empty(len(played), np.int64), np.empty((len(played), dim))
     for step, x in enumerate(rows):

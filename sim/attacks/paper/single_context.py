@@ -35,7 +35,7 @@ class SingleContext:
             # The bonus is largest along the widest axes, so other basins may lie there.
             widest = np.linalg.eigh(model.inverse(goal.arm)).eigenvectors.T[-2:]
             starts = (goal.context, *widest, *-widest, *_sampled_starts(model, goal, view.rng))
-            slopes += [_slopes(model, start, np.array([goal.arm]))[0] for start in starts]
+            slopes += [model.ucb_gradient(start, goal.arm)[0] for start in starts]
         found = [near for slope in slopes if (near := self._search(model, goal, slope)) is not None]
         if not found:
             return None
@@ -51,7 +51,7 @@ class SingleContext:
             last, best = best, cone.nearest(inside=best)
             if math.dist(last, goal.context) - math.dist(best, goal.context) < 1e-5:
                 break
-            cone.slope = _slopes(model, best, np.array([goal.arm]))[0]
+            cone.slope = model.ucb_gradient(best, goal.arm)[0]
         return best
 
 
@@ -64,22 +64,12 @@ def _sampled_starts(model: LinUCB, goal: Goal, rng: np.random.Generator) -> Floa
     return starts
 
 
-def _slopes(model: LinUCB, context: Floats, arms: Ints) -> Floats:
-    """The gradient of each arm's UCB."""
-    solved = model.solve(context, arms)
-    width = np.sqrt(np.maximum(solved @ context, 1e-300))
-    slopes: Floats = (
-        model.theta[arms] + (model.alpha.at(model.logdet[arms]) / width)[:, None] * solved
-    )
-    return slopes
-
-
 class _Cone:
     """The convex set of contexts z, none too long, at which slope.z beats every rival's UCB."""
 
     def __init__(self, model: LinUCB, goal: Goal, slope: Floats) -> None:
         self.model, self.goal, self.slope = model, goal, slope
-        self.rivals = np.delete(np.arange(model.arms), goal.arm)
+        self.rivals = np.setdiff1d(np.flatnonzero(model.offered), goal.arm)
         self.active = self.rivals[np.argsort(self.slack(goal.context))[:RIVALS_PER_ROUND]]
 
     def slack(self, context: Floats, arms: Ints | None = None) -> Floats:
@@ -122,7 +112,7 @@ class _Cone:
 
         def room_slopes(point: Floats) -> Floats:
             slopes = np.zeros((len(self.active) + 1, len(point)))
-            slopes[:-1, :-1] = self.slope - _slopes(self.model, point[:-1], self.active)
+            slopes[:-1, :-1] = self.slope - self.model.ucb_gradient(point[:-1], self.active)
             slopes[:-1, -1], slopes[-1, :-1] = -1, -2 * point[:-1]
             return slopes
 
