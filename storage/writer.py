@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from storage.errors import InputError, is_interrupt
 from storage.manifest import DRAFT, LOCK, write_manifest
-from storage.schemas import FORMAT_VERSION, TABLES
+from storage.schemas import FORMAT_VERSION, SCHEMA_ID, TABLES
 
 # Finished days wait at most this long, and hold at most this much memory.
 FIRST_WAIT, LONGEST_WAIT = 0.5, 10.0
@@ -54,6 +54,7 @@ class RunWriter:
         self.run_id = f"{folder.resolve().name}-{secrets.token_hex(4)}"
         self._manifest: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
+            "schema_id": SCHEMA_ID,
             "run_id": self.run_id,
             "status": "running",
             "last_day": 0,
