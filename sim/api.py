@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from storage.files import user_path
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -25,7 +27,7 @@ def run(
     name, table = read_scenario(scenario, set or {})
     if table.get("sweep"):
         warnings.warn(SWEEP_NOT_RUN, stacklevel=2)
-    return live.run(scenario_from(name, table), None if out is None else Path(out))
+    return live.run(scenario_from(name, table), None if out is None else user_path(out))
 
 
 def query(folder: str | Path, sql: str) -> "pa.Table":

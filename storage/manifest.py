@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from storage.errors import InputError
+from storage.files import replacing
 from storage.schemas import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
-DRAFT = ".manifest.json.tmp"
+DRAFTS = f".{MANIFEST}*.tmp"
 LOCK = ".lock"
 REQUIRED = {"run_id": str, "status": str, "last_day": int, "files": dict}
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    draft = folder / DRAFT
-    draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=True), encoding="utf-8")
-    draft.replace(folder / MANIFEST)
+    with replacing(folder / MANIFEST) as draft:
+        draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=True), encoding="utf-8")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from storage.files import replacing
 from storage.schemas import TABLES
 
 Batch = tuple[int, Mapping[str, Any]]
@@ -21,8 +22,7 @@ def write_table(file: Path, table: str, run_id: str, batches: Sequence[Batch]) -
         columns[name] = BUILDERS[kind](parts)
     kinds = {"run_id": "VARCHAR", **TABLES[table]}
     file.parent.mkdir(exist_ok=True)
-    draft = file.with_name(f".{file.stem}.tmp")
-    try:
+    with replacing(file) as draft:
         # Doubles do not compress, and trying would take most of the time.
         pq.write_table(
             pa.Table.from_arrays(list(columns.values()), list(columns)),
@@ -33,9 +33,6 @@ def write_table(file: Path, table: str, run_id: str, batches: Sequence[Batch]) -
             write_batch_size=65_536,
             store_schema=False,
         )
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 # Arrays are built from buffers because pa.array() imports pandas wherever that is installed.

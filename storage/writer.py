@@ -14,7 +14,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from storage.errors import InputError, is_interrupt
-from storage.manifest import DRAFT, LOCK, write_manifest
+from storage.manifest import DRAFTS, LOCK, write_manifest
 from storage.schemas import FORMAT_VERSION, SCHEMA_ID, TABLES
 
 # Finished days wait at most this long, and hold at most this much memory.
@@ -38,7 +38,8 @@ def claim_folder(folder: Path) -> FileLock:
 
 
 def require_empty(folder: Path) -> None:
-    if folder.is_dir() and any(entry.name not in (LOCK, DRAFT) for entry in folder.iterdir()):
+    entries = folder.iterdir() if folder.is_dir() else []
+    if any(entry.name != LOCK and not entry.match(DRAFTS) for entry in entries):
         raise InputError(f"{folder} already holds files. Results go to a new or empty folder.")
 
 

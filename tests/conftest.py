@@ -11,7 +11,7 @@ settings.load_profile("quick")
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # No test may reach a data set's real host. Download tests point this at their own server.
-os.environ["POISONSIM_MIRROR"] = "http://127.0.0.1:9"
+os.environ["POISONSIM_MIRROR"] = "no-downloads://in-tests"
 
 
 @pytest.fixture(scope="session")

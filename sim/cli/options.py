@@ -1,10 +1,19 @@
 """Options that several commands share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-PATH = click.Path(path_type=Path)
+from storage.files import user_path
+
+
+class ExpandedPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(user_path(value), param, ctx)
+
+
+PATH = ExpandedPath(path_type=Path)
 
 out = click.option(
     "--out", type=PATH, help="Folder for the results.  [default: a new one in runs/]"

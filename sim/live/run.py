@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import structlog
-from threadpoolctl import threadpool_limits
 
 from sim.attacks.base import HISTORY, VisitAttack, powers_of
 from sim.attacks.file import File
 from sim.config.plugins import blaming
 from sim.config.scenario import Scenario
+from sim.core.blas import one_blas_thread
 from sim.core.errors import InputError
 from sim.core.streams import stream
 from sim.linucb import Alpha, LinUCB
@@ -99,13 +99,14 @@ def _simulate(
     folder = out or new_folder(scenario.name)
     manifest = {**_describe(scenario, world, trainer.model.alpha), **about}
     with (
+        one_blas_thread(),  # before the writer's thread starts to import
         RunWriter(folder, manifest) as writer,
-        (folder / "log.jsonl").open("w", encoding="utf-8") as file,
-        threadpool_limits(1),  # idle BLAS threads spin on the cores that scoring needs
+        (folder / "log.jsonl").open("x", encoding="utf-8") as file,
     ):
         processors: list[Any] = [structlog.processors.TimeStamper("iso")]
         processors.append(structlog.processors.JSONRenderer())
-        log = structlog.wrap_logger(structlog.WriteLogger(file), processors)
+        # Not wrap_logger, which fills in its defaults from the host program's settings.
+        log = structlog.BoundLogger(structlog.WriteLogger(file), processors, {})
 
         def day_done(day: int) -> None:
             writer.end_day(day)

@@ -5,12 +5,12 @@ import json
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from sim.core.errors import InputError
+from storage.files import drafting
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,20 +45,6 @@ def save(table: "pa.Table", file: Path) -> None:
         else:
             with draft.open("w", encoding="utf-8", newline="") as out:
                 (_write_csv if suffix == ".csv" else _write_json)(table, out)
-
-
-@contextmanager
-def drafting(file: Path) -> Iterator[Path]:
-    """A hidden file to write, which takes the name `file` only once it is whole."""
-    draft = file.with_name(f".{file.name}.tmp")
-    try:
-        yield draft
-        draft.replace(file)
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror or error}.") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def printable(text: str) -> str:

@@ -9,7 +9,7 @@ from sim.core.errors import InputError
 from sim.report.page import about, attacks, defenses, edits, reward, sweep, trials
 from sim.report.page.parts import Chart, Page, counted, text
 from sim.report.page.plot import Plot
-from sim.report.tables import drafting
+from storage.files import drafting
 from storage.query import Runs
 
 TOPICS = (

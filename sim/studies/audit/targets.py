@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from sim.attacks.cheapest import cheapest_rows
 from sim.attacks.cheapest.allocation import bound_from
@@ -19,6 +18,7 @@ from sim.attacks.paper.rounds import play_rounds
 from sim.core import limits
 from sim.core.allowed import AllowedRows
 from sim.core.arrays import Ints, lengths
+from sim.core.blas import one_blas_thread
 from sim.core.errors import InputError
 from sim.core.jit import in_parts
 from sim.core.settings import Positive, Seed, Settings, check
@@ -112,7 +112,7 @@ class Audit:
 
     def run(self, on_target: Callable[[int], None] = lambda done: None) -> pa.Table:
         records = []
-        with threadpool_limits(1):  # the matrices are too small for threads to pay
+        with one_blas_thread():  # the matrices are too small for threads to pay
             for arm, context in zip(*self.targets, strict=True):
                 goal = replace(self.rules, context=context * self.scale, arm=int(arm))
                 records.append(self._costs(goal))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from sim.config.scenario import Scenario, load_scenario
+from sim.core.blas import one_blas_thread
 from sim.core.errors import InputError
 from sim.core.settings import Count, Seed, Settings, UserPath, check
 from sim.linucb import paper_alpha
@@ -21,6 +21,7 @@ from sim.studies.paper.curves import first_failed_climb, largest_eigenvalues
 from sim.studies.paper.trials import METHODS, attack_trial
 from sim.studies.paper.worlds import jokerec_world, movierec_world
 from sim.world import Vectors
+from storage.files import drafting, user_path
 from storage.query import Runs
 from storage.writer import RunWriter, require_empty
 
@@ -57,14 +58,15 @@ def reproduce(
     given = {"trials": trials, "seed": seed, "only": only, "min_ratings": min_ratings}
     choices = check(Choices, given | {"jester": jester, "movielens": movielens})
     if out is not None:
-        require_empty(Path(out))
+        require_empty(user_path(out))
     sites = [] if only else _load_sites(choices)  # bad data fails before a folder is made
-    folder = new_folder("paper") if out is None else Path(out)
+    folder = new_folder("paper") if out is None else user_path(out)
 
-    with progress("Trial", trials) as done, threadpool_limits(1):
+    with progress("Trial", trials) as done, one_blas_thread():
         _store_trials(folder / "synthetic", trials, seed, done)
     with Runs(folder) as runs:
-        (folder / TABLES_FILE).write_text(table := table1(runs), encoding="utf-8")
+        with drafting(folder / TABLES_FILE) as draft:
+            draft.write_text(table := table1(runs), encoding="utf-8")
         figures.save(figures.cost_by_trial(runs), folder, 6)
     figures.save(figures.target_ucb(*first_failed_climb(seed)), folder, 7)
     figures.save(figures.eigenvalues(largest_eigenvalues(seed)), folder, 8)
@@ -77,7 +79,8 @@ def reproduce(
                 scenario, folder / f"{scenario.name.lower()}-{method}", vectors=vectors, on_day=done
             )
     with Runs(folder) as runs:
-        (folder / TABLES_FILE).write_text(f"{table}\n{live_table(runs)}", encoding="utf-8")
+        with drafting(folder / TABLES_FILE) as draft:
+            draft.write_text(f"{table}\n{live_table(runs)}", encoding="utf-8")
         figures.save(
             figures.daily_cost(runs, [("MovieRec", "tca"), ("MovieRec", "oca")]), folder, 9
         )

@@ -13,6 +13,7 @@ from sim.studies.sweep.folder import SweepFolder, require_sweep_folder
 from sim.studies.sweep.grid import Grid, describe, read_grid
 from sim.studies.sweep.job import Failure, Job, Workers
 from sim.studies.sweep.local import LocalWorkers, core_count
+from storage.files import user_path
 
 if TYPE_CHECKING:
     from sim.world import Vectors
@@ -53,7 +54,7 @@ def sweep(
     If any run fails, the others still finish, and then a RuntimeError gives the causes.
     """
     grid = read_grid(scenario, set or {})
-    outcome = run_sweep(grid, None if out is None else Path(out), workers, scheduler)
+    outcome = run_sweep(grid, None if out is None else user_path(out), workers, scheduler)
     if outcome.failures:
         raise RuntimeError(outcome.failure_report())
     return outcome.folder
