@@ -1,20 +1,16 @@
 """Compiling hot loops with numba, and running them on several cores."""
 
-import hashlib
-import inspect
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import intrinsic
 
-from sim.core.cache import cache_folder
-
-SHARED_KERNELS = Path(__file__).parents[1] / "linucb"
+from sim.core.kernel_cache import KernelCache
+from sim.core.machine import core_count
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Result = TypeVar("Result")
@@ -22,21 +18,10 @@ Result = TypeVar("Result")
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code in the user's cache."""
-    # numba notices edits to a kernel's own file only, not to the kernels that it calls.
-    stamp = _stamp(Path(__file__).parent, SHARED_KERNELS, Path(inspect.getfile(function)).parent)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / "kernels" / stamp)
-    try:
-        options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = usual
-
-
-@cache
-def _stamp(*folders: Path) -> str:
-    sources = [file.read_bytes() for folder in folders for file in sorted(folder.glob("*.py"))]
-    compiled = [source for source in sources if b"@kernel" in source or b"@intrinsic" in source]
-    return hashlib.sha256(b"".join(compiled)).hexdigest()[:16]
+    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    compiled = numba.njit(nogil=True, **options)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -57,7 +42,9 @@ def borrowed(_typing: Any, array: Any) -> Any:
 def thread_count() -> int:
     """The cores that this process may use, or POISONSIM_THREADS."""
     wanted = os.environ.get("POISONSIM_THREADS", "")
-    return int(wanted) if wanted.isdecimal() and int(wanted) else numba.config.NUMBA_NUM_THREADS
+    if wanted.isdecimal() and int(wanted):
+        return int(wanted)
+    return min(core_count(), int(numba.config.NUMBA_NUM_THREADS))
 
 
 def in_parts(work: Callable[[int], Result], parts: int) -> list[Result]:

@@ -1,9 +1,9 @@
 """The largest inputs that are accepted. docs/scenarios.md lists them for users."""
 
 import sys
-from pathlib import Path
 
 from sim.core.errors import InputError
+from sim.core.machine import memory_bytes
 
 ARMS = 1_000_000
 DIMENSIONS = 2_048
@@ -33,14 +33,11 @@ def _memory_allowed() -> float:
     import psutil
 
     used = psutil.Process().memory_info()
-    caps = [psutil.virtual_memory().total - used.rss]
+    caps = [memory_bytes() - used.rss]
     if sys.platform == "linux":
         import resource
 
         address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
         if address_space != resource.RLIM_INFINITY:
             caps.append(address_space - used.vms - SPARE_ADDRESS_BYTES)
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (cap := container.read_text().strip()).isdigit():
-        caps.append(int(cap) - used.rss)
     return max(0, min(caps))

@@ -16,19 +16,13 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, cast
 
-import psutil
-
+from sim.core.machine import core_count
 from sim.studies.sweep.job import Failure, Job
 
 if TYPE_CHECKING:
     from sim.world import Vectors
 
 BLAS_THREADS = ("OMP", "OPENBLAS", "MKL")
-
-
-def core_count() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
 
 
 class LocalWorkers:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sim.core.errors import InputError
+from sim.core.machine import core_count
 from sim.studies.sweep.folder import SweepFolder, require_sweep_folder
 from sim.studies.sweep.grid import Grid, describe, read_grid
 from sim.studies.sweep.job import Failure, Job, Workers
-from sim.studies.sweep.local import LocalWorkers, core_count
+from sim.studies.sweep.local import LocalWorkers
 from storage.files import user_path
 
 if TYPE_CHECKING:

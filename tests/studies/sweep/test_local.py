@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import sim
-from sim.studies.sweep.local import core_count
+from sim.core.machine import core_count
 from storage.writer import claim_folder
 from tests.small import SIM, column, contents, invoke, records, start
 from tests.studies.sweep.support import (
