@@ -21,7 +21,7 @@ SUFFIXES = (".csv", ".json", ".parquet")
 
 def show(table: "pa.Table", style: str = "table") -> None:
     """Print to stdout as "table", "csv" or "json"."""
-    {"table": _write_text, "csv": _write_csv, "json": _write_json}[style](table, sys.stdout)
+    {"table": _write_text, "csv": write_csv, "json": _write_json}[style](table, sys.stdout)
 
 
 def check_output(file: Path) -> None:
@@ -44,7 +44,7 @@ def save(table: "pa.Table", file: Path) -> None:
             pq.write_table(table, draft)
         else:
             with draft.open("w", encoding="utf-8", newline="") as out:
-                (_write_csv if suffix == ".csv" else _write_json)(table, out)
+                (write_csv if suffix == ".csv" else _write_json)(table, out)
 
 
 def printable(text: str) -> str:
@@ -81,7 +81,7 @@ def _write_json(table: "pa.Table", out: TextIO) -> None:
     out.write("]\n")
 
 
-def _write_csv(table: "pa.Table", out: TextIO) -> None:
+def write_csv(table: "pa.Table", out: TextIO) -> None:
     def cell(value: Any) -> Any:
         if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n")):
             return f"'{value}"  # or a spreadsheet would run it as a formula
