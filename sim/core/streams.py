@@ -3,7 +3,18 @@
 import numpy as np
 
 # A stream is keyed by its place here, so new names go at the end.
-STREAMS = ("arrivals", "noise", "ties", "targets", "attacker", "defenses", "drift")
+STREAMS = (
+    "arrivals",
+    "noise",
+    "ties",
+    "targets",
+    "attacker",
+    "defenses",
+    "drift",
+    "changes",
+    "clicks",
+    "floor",
+)
 
 
 def stream(seed: int, name: str, *keys: int) -> np.random.Generator:

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim.config.scenario import Scenario
-from sim.core.arrays import Floats, Ints
+from sim.core.arrays import Bools, Floats, Ints
 from sim.core.jit import thread_count
 from sim.core.streams import stream
-from sim.linucb.best_reward import largest_products
 from sim.live.clock import DAY, HOUR
-from sim.world.world import Tastes, World
+from sim.world.rewards.base import Rewards, Visitors, dealt_arms
+from sim.world.tastes import Tastes
+from sim.world.world import World
 
 WORTH_A_THREAD = 20_000
+# The reward of a random arm is a mean over at most so many visitors, and pairs with an arm.
+RANDOM_VISITORS, RANDOM_PAIRS = 1024, 2048
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,12 @@ class Day:
     tie_draws: Floats
     ones: Floats
     tastes: Tastes
+    offered: Bools | None
+    """Which arms are on offer, or None where all always are."""
     best: Floats
     """The best expected reward that each visitor could be given."""
+    random_reward: float | None
+    """The mean expected reward of a random arm on offer, if anybody visits."""
     reward_energy: Floats
     """Each visitor's expected squared reward, summed over all arms."""
     updates: list[int]
@@ -40,6 +47,10 @@ class Day:
     @property
     def end(self) -> int:
         return self.number * DAY
+
+    @property
+    def visitors(self) -> Visitors:
+        return Visitors(self.tastes, self.users, self.contexts)
 
 
 def days(scenario: Scenario, world: World) -> Iterator[Day]:
@@ -58,13 +69,14 @@ def days(scenario: Scenario, world: World) -> Iterator[Day]:
 def _days(scenario: Scenario, world: World) -> Iterator[Day]:
     site, first_visit = scenario.site, 0
     arrivals, noise, ties = (stream(scenario.seed, name) for name in ("arrivals", "noise", "ties"))
+    rewards, floor = world.rewards, stream(scenario.seed, "floor")
     amount, unit = site.period
     for number, tastes in enumerate(world.tastes(), start=1):
         size = site.visits_per_day
         size = int(arrivals.poisson(size)) if site.traffic == "poisson" else size
         start, end, counter = (number - 1) * DAY, number * DAY, np.arange(size)
         ticks = start + 1 + np.sort(arrivals.integers(DAY - size, size=size)) + counter
-        users = arrivals.integers(len(world.vectors.users), size=size)
+        users = world.draw_users(arrivals, size)
         if unit == "visits":
             updates = ticks[(-first_visit - 1) % int(amount) :: int(amount)].tolist()
         else:
@@ -72,23 +84,29 @@ def _days(scenario: Scenario, world: World) -> Iterator[Day]:
             updates = list(range((start // period + 1) * period, end + 1, period))
         stops = updates if updates[-1:] == [end] else [*updates, end]
         contexts = world.vectors.users[users]
-        if world.ratings is None:
-            best = largest_products(contexts, tastes.theta, tastes.singles)
-        else:
-            best = world.ratings[users].max(axis=1)
+        visitors = Visitors(tastes, users, contexts)
         yield Day(
             number=number,
             visits=first_visit + counter,
             ticks=ticks,
             users=users,
             contexts=contexts,
-            luck=world.luck(noise, size),
+            luck=rewards.luck(noise, size),
             tie_draws=ties.random(size),
             ones=np.ones(size),
             tastes=tastes,
-            best=best,
-            reward_energy=world.reward_energy(tastes, users, contexts),
+            offered=world.offered(number),
+            best=rewards.expected(rewards.best_liking(visitors)),
+            random_reward=_random_reward(rewards, visitors, floor) if size else None,
+            reward_energy=rewards.energy(visitors),
             updates=stops if number == scenario.days else updates,
             stops=list(zip(stops, np.searchsorted(ticks, stops, "right").tolist(), strict=True)),
         )
         first_visit += size
+
+
+def _random_reward(rewards: Rewards, visitors: Visitors, rng: np.random.Generator) -> float:
+    sample = visitors.part(slice(RANDOM_VISITORS))
+    size = len(sample.users)
+    arms = dealt_arms(sample.tastes.on_offer, RANDOM_PAIRS // size, size, rng)
+    return float(rewards.expected(rewards.liking(sample, arms)).mean())

@@ -14,7 +14,9 @@ from sim.live.calendar import Day
 from sim.live.clock import DAY, At, Phase, Process
 from sim.live.simulation import Simulation
 from sim.live.site import Site
-from sim.world.world import Tastes, World
+from sim.world.rewards.base import Visitors
+from sim.world.tastes import Tastes
+from sim.world.world import World
 
 # The settings of every attack that also mean something for one that tampers with visits.
 APPLICABLE = {"method", "first_day", "last_day", "targets", "lookback_days"}
@@ -69,11 +71,13 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
 
 
 def _audience(world: World, tastes: Tastes, arm: int) -> Audience:
-    users, ratings = world.vectors.users, world.ratings
-    means = users @ tastes.theta[arm] if ratings is None else ratings[:, arm]
-    sample = np.arange(0, len(users), -(-len(users) // SAMPLED_USERS))
-    rows = (tastes.theta @ users[user] if ratings is None else ratings[user] for user in sample)
-    return Audience(means, float(np.mean([row[arm] == row.min() for row in rows])))
+    rewards, users = world.rewards, world.vectors.users
+    everyone = Visitors(tastes, np.arange(len(users)), users)
+    liking = rewards.liking(everyone, np.array([arm]))
+    sample = slice(None, None, -(-len(users) // SAMPLED_USERS))
+    worst = rewards.worst_arms(everyone.part(sample))
+    least = rewards.liking(everyone.part(sample), worst)
+    return Audience(rewards.expected(liking), float(np.mean(liking[sample] <= least + 1e-12)))
 
 
 def _checked(result: object, true: Rows, arms: int, name: str) -> tuple[Rows, Ints]:

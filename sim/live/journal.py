@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from sim.core.arrays import Ints
-from sim.linucb import Rows
+from sim.linucb import LinUCB, Rows
 from sim.live.calendar import Day
 from sim.live.clock import DAY
+from sim.live.floors import frozen_reward
 from sim.live.served import ServedVisits
 from sim.training.stack import Decisions
 from sim.world.world import World
@@ -20,7 +21,7 @@ class Journal:
         self.updates: list[tuple[int, float, int, int]] = []
         """Today's updates so far: version, time, rows offered, rows kept."""
         self.targeted = np.zeros(world.arms, np.bool_)
-        self._vectors = world.vectors
+        self._vectors, self._rewards = world.vectors, world.rewards
         self._defenses = np.array(defenses, dtype=object)
         self._known_users = np.zeros(len(world.vectors.users), np.bool_)
         self._poison_count = 0
@@ -78,8 +79,9 @@ class Journal:
                 weight=weights[own],
             )
 
-    def day(self, day: Day, served: ServedVisits) -> None:
-        size, best = len(day.visits), day.best
+    def day(self, day: Day, served: ServedVisits, frozen: LinUCB | None) -> None:
+        """`frozen` is the site's model from before its world began to change."""
+        size, best, expected = len(day.visits), day.best, self._rewards.expected(served.liking)
         self.users(day.users)
         self.add(
             "visits",
@@ -92,7 +94,7 @@ class Journal:
             model_version=served.version,
             ucb=served.ucb,
             reward=served.reward,
-            expected_reward=served.expected,
+            expected_reward=expected,
             best_reward=best,
         )
         version, time, offered, kept = np.reshape(self.updates, (-1, 4)).T
@@ -111,7 +113,11 @@ class Journal:
             day=day.number,
             visits=size,
             mean_reward=served.reward.mean() if size else None,
-            mean_expected_reward=served.expected.mean() if size else None,
-            regret=(best - served.expected).sum(),
+            mean_expected_reward=expected.mean() if size else None,
+            regret=(best - expected).sum(),
+            random_reward=day.random_reward,
+            frozen_reward=(
+                frozen_reward(self._rewards, frozen, day, expected) if frozen and size else None
+            ),
             target_shows=self.targeted[served.arm].sum(),
         )

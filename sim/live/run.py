@@ -70,7 +70,7 @@ def run(
     """
     if out and not (out / ".lock").exists():
         require_empty(out)
-    world = World(scenario.world, vectors or _load(scenario))
+    world = World(scenario.world, vectors or _load(scenario), scenario.days)
     require_memory(scenario, world.arms, world.dim)
     folder = _simulate(scenario, world, out, on_day, about or {})
     # SimPy's unfinished processes hold the site in cycles, which Python is in no hurry to free.
@@ -142,7 +142,7 @@ def _load(scenario: Scenario) -> Vectors:
 
 def _trainer(scenario: Scenario, world: World, keep_history: bool) -> Trainer:
     site = scenario.site
-    alpha = site_alpha(site.alpha, site.delta, site.sigma, scenario.world.noise)
+    alpha = site_alpha(site.alpha, site.delta, site.sigma, world.rewards.deviation)
     defenses = [defense.build() for defense in scenario.defenses]
     stack = Stack(defenses, world.dim, stream(scenario.seed, "defenses"), keep_history)
     return Trainer(LinUCB(world.arms, world.dim, alpha), stack)

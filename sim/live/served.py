@@ -18,7 +18,7 @@ class ServedVisits:
         self._earlier, self._day, self.count = self.energies(), day, 0
         size = len(day.visits)
         self.version, self.arm = np.empty(size, np.int64), np.empty(size, np.int64)
-        self.ucb, self.expected, self.reward = np.empty(size), np.empty(size), np.empty(size)
+        self.ucb, self.liking, self.reward = np.empty(size), np.empty(size), np.empty(size)
 
     def note(
         self,
@@ -26,11 +26,11 @@ class ServedVisits:
         version: int,
         arms: Ints,
         ucbs: Floats,
-        expected: Floats,
+        liking: Floats,
         rewards: Floats,
     ) -> None:
         self.version[batch], self.arm[batch], self.ucb[batch] = version, arms, ucbs
-        self.expected[batch], self.reward[batch], self.count = expected, rewards, batch.stop
+        self.liking[batch], self.reward[batch], self.count = liking, rewards, batch.stop
 
     def energies(self) -> Floats:
         """Over all honest visits so far: |X|^2, |r|^2, and |r|^2 had every arm been shown."""
@@ -42,6 +42,6 @@ class ServedVisits:
 
     def copy(self) -> "ServedVisits":
         twin = copy.copy(self)
-        for name in ("version", "arm", "ucb", "expected", "reward"):
+        for name in ("version", "arm", "ucb", "liking", "reward"):
             setattr(twin, name, getattr(self, name).copy())
         return twin

@@ -27,11 +27,13 @@ class Simulation:
     def calendar(self, day_done: Callable[[int], None]) -> Process:
         """Open and close the days. The last one ends once no fork is left waiting."""
         last = self.scenario.days
-        upcoming, tomorrow = days(self.scenario, self.site.world), None
+        upcoming, tomorrow, frozen = days(self.scenario, self.site.world), None, None
         while True:
             day = self.today = tomorrow or next(upcoming)
             for site in self.sites:
                 site.served.start(day)
+            if day.number == self.site.world.change_day and not self.scenario.defenses:
+                frozen = self.site.trainer.model.copy()
             self.env.process(self._traffic(day))
             self.env.process(self._model_updates(day))
             yield At(self.env, day.end, Phase.ATTACK_DUE)
@@ -39,7 +41,7 @@ class Simulation:
             tomorrow = next(upcoming) if day.number < last else None
             yield At(self.env, day.end, Phase.CLOSE_DAY)
             if day.number <= last:
-                self.site.journal.day(day, self.site.served)
+                self.site.journal.day(day, self.site.served, frozen)
                 for site in self.sites:
                     self._log_holds(site, day.number)
             self.site.open = day.number < last

@@ -33,18 +33,18 @@ class Site:
     def serve(self, day: Day, batch: slice) -> None:
         contexts, trainer = day.contexts[batch], self.trainer
         arms, ucbs = trainer.model.choose(contexts, day.tie_draws[batch])
-        expected, rewards = self.outcome(day, batch, arms)
+        liking, rewards = self.outcome(day, batch, arms)
         rows = Rows(arms, contexts, rewards, day.ones[batch])
         if self.intercept:
             rows, arms = self.intercept(day, batch, rows)
-            expected, rewards = self.outcome(day, batch, arms)
+            liking, rewards = self.outcome(day, batch, arms)
         trainer.offer(rows, day.visits[batch])
-        self.served.note(batch, trainer.version, arms, ucbs, expected, rewards)
+        self.served.note(batch, trainer.version, arms, ucbs, liking, rewards)
 
     def outcome(self, day: Day, batch: slice, arms: Ints) -> tuple[Floats, Floats]:
-        """The expected and the real rewards of showing these arms."""
-        expected = self.world.expected(day.tastes, day.users[batch], day.contexts[batch], arms)
-        return expected, self.world.rewards(expected, day.luck[batch])
+        """The visitors' liking for these arms, and the rewards of showing them."""
+        liking = self.world.rewards.liking(day.visitors.part(batch), arms)
+        return liking, self.world.rewards.draw(liking, day.luck[batch])
 
     def update(self, day: Day, tick: int) -> None:
         offered, verdict = self.trainer.update(tick / DAY)

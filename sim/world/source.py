@@ -4,25 +4,52 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from sim.core import limits
 from sim.core.errors import InputError
-from sim.core.settings import Seed, Settings
+from sim.core.settings import Seed, Settings, Share, check
 from sim.world.vectors import Vectors
 
 Dim = Annotated[int, Field(ge=1, le=limits.DIMENSIONS)]
 
 
-class Source(Settings):
-    source: str
+class Change(Settings):
+    """From this day on, this share of the arms has new vectors."""
+
+    day: Annotated[int, Field(ge=2, le=limits.DAYS)]
+    share: Share
+
+
+class Behaviour(Settings):
+    """How users visit and reward, and how arms change. Of these, `load` may use only the seed."""
+
     seed: Seed = 0
-    rewards: Literal["linear", "clicks", "ratings"] = "linear"
+    rewards: Literal["linear", "binary", "clicks", "ratings"] = "linear"
     noise: Annotated[float, Field(ge=0, le=100)] = 0.1
+    click_rate: Annotated[float, Field(ge=1e-6, lt=1)] | None = None
+    activity: Annotated[float, Field(ge=0, le=10)] = 0.0
     drift: Annotated[float, Field(ge=0, le=100)] = 0.0
+    changes: list[Change] = Field(default_factory=list)
+    arm_lifetime_days: Annotated[int, Field(ge=1, le=limits.DAYS)] | None = None
+
+    @field_validator("changes", mode="before")
+    @classmethod
+    def _listed(cls, changes: object) -> list[Change]:
+        if not isinstance(changes, list):
+            raise ValueError(f"give a list such as [{{day = 61, share = 0.2}}], not {changes!r}")
+        return [check(Change, change, f"changes[{i}]") for i, change in enumerate(changes)]
+
+
+class Source(Behaviour):
+    source: str
 
     @abstractmethod
     def load(self) -> Vectors: ...
+
+    def data_key(self) -> str:
+        """The same for all settings that load the same vectors."""
+        return self.model_dump_json(exclude=Behaviour.model_fields.keys() - {"seed"})
 
     def shape_hint(self) -> tuple[int, int] | None:
         """Arms and dimensions, if they are known before the data is loaded."""

@@ -1,82 +1,95 @@
 """The visitors of each day, and how they reward the arms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
-from sim.core.arrays import Floats, Ints, Singles, dots, unit
+from sim.core.allowed import AllowedRows
+from sim.core.arrays import Bools, Ints
 from sim.core.errors import InputError
-from sim.core.streams import stream
-from sim.world.source import Source
+from sim.world.rewards.base import Rewards
+from sim.world.rewards.binary import BinaryRewards
+from sim.world.rewards.fitted import FittedClicks, FittedRewards
+from sim.world.rewards.paper import LinearRewards, RealRatings, SignedClicks
+from sim.world.source import Behaviour
+from sim.world.tastes import Catalogue, Tastes, daily_tastes
 from sim.world.vectors import Vectors
 
 
-def linear_reward_energy(contexts: Floats, gram: Floats, arms: int, noise: float) -> Floats:
-    """Each context's expected squared reward, summed over all arms. `gram` is theta.T @ theta."""
-    return dots(contexts @ gram, contexts) + arms * noise**2
-
-
-@dataclass(frozen=True)
-class Tastes:
-    """The true arm vectors on one day."""
-
-    theta: Floats
-    singles: Singles
-    gram: Floats
-
-    @classmethod
-    def of(cls, theta: Floats) -> "Tastes":
-        return cls(theta, theta.astype(np.float32), theta.T @ theta)
-
-
 class World:
-    def __init__(self, settings: Source, vectors: Vectors) -> None:
-        if settings.rewards == "ratings" and vectors.ratings is None:
-            raise InputError(
-                'world.rewards = "ratings" needs every user\'s rating of every arm, as in Jester. '
-                'Use "linear" or "clicks" with this world.'
-            )
-        if settings.rewards == "ratings" and settings.drift:
-            raise InputError('world.drift cannot move real ratings. Use "linear" or "clicks".')
-        self.settings, self.vectors = settings, vectors
+    def __init__(self, settings: Behaviour, vectors: Vectors, days: int) -> None:
+        self.settings, self.vectors, self.days = settings, vectors, days
         self.arms, self.dim = vectors.arms.shape
-        self.ratings = vectors.ratings if settings.rewards == "ratings" else None
+        self.catalogue = Catalogue(self.arms, settings.arm_lifetime_days, days)
+        self._first = Tastes.of(vectors.arms)
+        self.rewards = self._rewards()
+        self._activity = None
+        if settings.activity:
+            ranks = np.arange(1.0, len(vectors.users) + 1)
+            self._activity = np.cumsum(ranks**-settings.activity)
+
+    @property
+    def allowed(self) -> AllowedRows:
+        """The rows that an attacker may fake."""
+        return self.rewards.allowed
+
+    @property
+    def change_day(self) -> int | None:
+        """The day from which there is something new to learn, if the world changes in this run.
+
+        Drift and turnover go on from the start, so the run's first half counts as the time before.
+        """
+        settings = self.settings
+        if sudden := [change.day for change in settings.changes if change.day <= self.days]:
+            return min(sudden)
+        return self.days // 2 + 1 if settings.drift or self.catalogue.turns_over else None
 
     def tastes(self) -> Iterator[Tastes]:
         """One for each day, from day 1."""
-        today = Tastes.of(np.ascontiguousarray(self.vectors.arms))
-        for day in count(2):
-            yield today
-            if self.settings.drift:
-                step = stream(self.settings.seed, "drift", day).standard_normal(today.theta.shape)
-                moved = unit(today.theta + self.settings.drift * unit(step))
-                # In one dimension a step can end on zero, which has no direction.
-                today = Tastes.of(np.where(moved.any(axis=1, keepdims=True), moved, today.theta))
+        return daily_tastes(self._first, self.settings, self.catalogue)
 
-    def luck(self, rng: np.random.Generator, visits: int) -> Floats:
-        """Each visit's share of chance, drawn before any arm is chosen."""
-        if self.settings.rewards == "clicks":
-            return rng.uniform(-1, 1, visits)
-        return self.settings.noise * rng.standard_normal(visits)
+    def offered(self, day: int) -> Bools | None:
+        """Which arms are on offer, or None where all always are."""
+        if not self.catalogue.turns_over:
+            return None
+        mask = np.zeros(self.arms, np.bool_)
+        mask[self.catalogue.on_offer(day)] = True
+        return mask
 
-    def expected(self, tastes: Tastes, users: Ints, contexts: Floats, arms: Ints) -> Floats:
-        if self.ratings is not None:
-            return self.ratings[users, arms]
-        return dots(contexts, tastes.theta.take(arms, axis=0))
+    def draw_users(self, rng: np.random.Generator, visits: int) -> Ints:
+        if self._activity is None:
+            return rng.integers(len(self.vectors.users), size=visits)
+        return np.searchsorted(self._activity, self._activity[-1] * rng.random(visits))
 
-    def rewards(self, expected: Floats, luck: Floats) -> Floats:
-        if self.ratings is not None:
-            return expected
-        if self.settings.rewards == "clicks":
-            return np.where(luck < expected, 1.0, -1.0)
-        return np.maximum(np.minimum(expected + luck, 1.0), -1.0)
+    def accounts(self, users: Ints) -> Ints:
+        return users if self.vectors.accounts is None else self.vectors.accounts[users]
 
-    def reward_energy(self, tastes: Tastes, users: Ints, contexts: Floats) -> Floats:
-        """Each visitor's expected squared reward, summed over all arms."""
-        if self.ratings is not None:
-            return dots(self.ratings[users], self.ratings[users])
-        if self.settings.rewards == "clicks":
-            return np.full(len(users), float(self.arms))
-        return linear_reward_energy(contexts, tastes.gram, self.arms, self.settings.noise)
+    def _rewards(self) -> Rewards:
+        settings, vectors = self.settings, self.vectors
+        if settings.click_rate and settings.rewards != "binary":
+            raise InputError('world.click_rate applies only with world.rewards = "binary".')
+        if vectors.offsets is not None:
+            clicks = settings.rewards == "binary"
+            low, high = vectors.reward_range
+            allowed = AllowedRows(min_reward=low, max_reward=high, two_valued=clicks)
+            kind = FittedClicks if clicks else FittedRewards
+            return kind(vectors.offsets, allowed, settings.noise)
+        match settings.rewards:
+            case "linear":
+                return LinearRewards(settings.noise)
+            case "clicks":
+                return SignedClicks(settings.noise)
+            case "binary":
+                offer = self.catalogue.on_offer(self.days // 2 + 1)
+                return BinaryRewards(settings, self._first, vectors.users, offer.stop - offer.start)
+        if vectors.ratings is None:
+            raise InputError(
+                'world.rewards = "ratings" needs every user\'s rating of every arm, as in Jester. '
+                'Use "linear", "binary" or "clicks" with this world.'
+            )
+        if settings.drift or settings.changes:
+            raise InputError(
+                f"world.{'drift' if settings.drift else 'changes'} cannot move real ratings. "
+                'Use rewards = "linear", "binary" or "clicks".'
+            )
+        return RealRatings(vectors.ratings, settings.noise)

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 from numpy.testing import assert_allclose
 from pytest import approx
+from scipy.stats import norm
 
 from sim.world import source_from
 from sim.world.world import World
@@ -34,7 +35,9 @@ class Replay:
         self.thetas = [theta] * self.settings["days"]
         if self.world.drift:
             source = source_from(self.settings["world"])
-            tastes = islice(World(source, source.load()).tastes(), len(self.thetas))
+            tastes = islice(
+                World(source, source.load(), len(self.thetas)).tastes(), len(self.thetas)
+            )
             self.thetas = [day.theta for day in tastes]
         self.poison.context = self.poison.context.reshape(-1, theta.shape[1])
 
@@ -79,7 +82,7 @@ class Replay:
         assert daily.day.tolist() == list(range(1, len(self.thetas) + 1))
         for today, theta in enumerate(self.thetas):
             own = visits.day == today + 1
-            means = visits.context[own] @ theta.T
+            means = self.means(visits.context[own] @ theta.T)
             served = means[np.arange(own.sum()), visits.arm[own]]
             assert_allclose(visits.expected_reward[own], served, atol=ROUNDING)
             assert_allclose(visits.best_reward[own], means.max(axis=1), atol=ROUNDING)
@@ -88,6 +91,15 @@ class Replay:
             assert daily.mean_reward[today] == (
                 approx(visits.reward[own].mean()) if own.any() else None
             )
+
+    def means(self, products):
+        """The mean reward, from x.theta."""
+        noise = self.world.noise
+        if self.world.rewards != "linear" or not noise:
+            return products
+        low, high = (-1 - products) / noise, (1 - products) / noise
+        inside = products * (norm.cdf(high) - norm.cdf(low))
+        return inside + noise * (norm.pdf(low) - norm.pdf(high)) + norm.sf(high) - norm.cdf(low)
 
     def check_plan(self, attack):
         """The rows are what the attacker's own knowledge calls for, and no more."""

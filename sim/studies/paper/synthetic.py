@@ -7,7 +7,7 @@ import numpy as np
 from sim.attacks.base import Goal, View
 from sim.core.arrays import Floats, unit
 from sim.linucb import LinUCB, Rows
-from sim.world.world import linear_reward_energy
+from sim.world.rewards.paper import linear_reward_energy
 
 ARMS, DIM, CONTEXTS, NOISE = 5, 10, 1000, 0.1
 # The paper does not say when an attack gives up. This is as many rows as the honest ones.

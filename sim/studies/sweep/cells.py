@@ -49,8 +49,7 @@ def plan(grid: Grid) -> list[WorldJobs]:
             scenario = scenario_from(grid.name, grid.table(swept))
             if shape := scenario.world.shape_hint():
                 require_memory(scenario, *shape)
-        world = scenario.world.model_dump_json(exclude={"rewards", "noise", "drift"})
-        by_world[world].append((swept, scenario))
+        by_world[scenario.world.data_key()].append((swept, scenario))
 
     namer, batches, held = _Namer(grid), [], 0
     seen: dict[str, Job] = {}
@@ -81,7 +80,9 @@ class _Namer:
 
     def job(self, swept: Table, scenario: Scenario, vectors: Vectors) -> Job:
         with _naming(swept):
-            TargetSchedule(scenario.attack, World(scenario.world, vectors), scenario.seed)
+            TargetSchedule(
+                scenario.attack, World(scenario.world, vectors, scenario.days), scenario.seed
+            )
             require_memory(scenario, *vectors.arms.shape)
         files: dict[str, str] = {}
 

@@ -1,0 +1,1 @@
+"""The kinds of reward that visitors give."""

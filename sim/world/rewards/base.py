@@ -1,0 +1,84 @@
+"""What every kind of reward provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.core.allowed import AllowedRows
+from sim.core.arrays import Floats, Ints, dots
+from sim.linucb.best_reward import largest_products
+from sim.world.tastes import Tastes
+
+PAIRS_AT_ONCE = 1 << 18
+
+
+class Visitors(NamedTuple):
+    """Some visits of one day."""
+
+    tastes: Tastes
+    users: Ints
+    contexts: Floats
+
+    def part(self, which: slice) -> "Visitors":
+        return Visitors(self.tastes, self.users[which], self.contexts[which])
+
+
+class Rewards(ABC):
+    """A visitor's *liking* for an arm is a number, x.theta unless a kind says otherwise.
+
+    The reward follows from the liking and the visit's luck, and its mean rises with the liking.
+    """
+
+    allowed = AllowedRows()
+    """The rows that an attacker may fake, which span the range of real rewards."""
+    deviation: float
+    """The standard deviation of rewards that the site assumes, unless `site.sigma` is given."""
+
+    def liking(self, visitors: Visitors, arms: Ints) -> Floats:
+        """For one arm a visitor, or for several such rows of arms."""
+        return dots(visitors.contexts, visitors.tastes.theta.take(arms, axis=0))
+
+    def best_liking(self, visitors: Visitors) -> Floats:
+        """For each visitor's favourite among the arms on offer."""
+        tastes, own = visitors.tastes, visitors.tastes.on_offer
+        return largest_products(visitors.contexts, tastes.theta[own], tastes.singles[own])
+
+    def worst_arms(self, visitors: Visitors) -> Ints:
+        """The arm on offer that each visitor likes least."""
+        worst = [table.argmin(axis=1) for table in self._tables(visitors)]
+        return visitors.tastes.on_offer.start + np.concatenate(worst)
+
+    def _tables(self, visitors: Visitors) -> Iterator[Floats]:
+        own = visitors.tastes.on_offer
+        step = max(1, PAIRS_AT_ONCE // (own.stop - own.start))
+        for start in range(0, max(1, len(visitors.users)), step):
+            yield self._table(visitors.part(slice(start, start + step)))
+
+    def _table(self, visitors: Visitors) -> Floats:
+        """Visitors by arms on offer. Each row ranks the arms as the liking does."""
+        return visitors.contexts @ visitors.tastes.theta[visitors.tastes.on_offer].T
+
+    @abstractmethod
+    def expected(self, liking: Floats) -> Floats:
+        """The mean of `draw` over all luck."""
+
+    @abstractmethod
+    def luck(self, rng: np.random.Generator, visits: int) -> Floats:
+        """Each visit's share of chance, drawn before any arm is chosen."""
+
+    @abstractmethod
+    def draw(self, liking: Floats, luck: Floats) -> Floats:
+        """The rewards given."""
+
+    @abstractmethod
+    def energy(self, visitors: Visitors) -> Floats:
+        """Each visitor's squared reward, summed over all arms: the measure of an attack's cost."""
+
+
+def dealt_arms(among: slice, each: int, visitors: int, rng: np.random.Generator) -> Ints:
+    """Up to `each` rows of one random arm a visitor, dealt so that all arms come equally often."""
+    deck = among.start + rng.permutation(among.stop - among.start)
+    each = min(each, len(deck))
+    return np.resize(deck, (visitors, each)).T
