@@ -8,6 +8,7 @@ import numpy as np
 from sim.core.arrays import Bools, Floats, dots, lengths
 from sim.core.settings import Share
 from sim.defenses.base import Update
+from sim.defenses.limits import Limits
 from sim.defenses.typical import BLOCK_ROWS, Typical
 from sim.linucb import Rows
 
@@ -27,6 +28,9 @@ class Context:
         self._short = Typical(partial(np.quantile, q=1 - self.keep))
         self._count = self._fitted = 0
         self._sum = self._gram = self._mean = self._precision = np.zeros(())
+
+    def limits(self, update: Update) -> Limits:
+        return Limits(independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Bools:
         length, usual = lengths(rows.context), np.ones(len(rows), np.bool_)

@@ -7,11 +7,12 @@ import numpy as np
 
 from sim.core.arrays import Floats, dots, squared_overlaps
 from sim.core.settings import Positive
+from sim.defenses.ages import ArmAges
 from sim.defenses.base import Update
-from sim.defenses.typical import Typical
+from sim.defenses.limits import CrowdingCap, Limits
+from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import Rows
 
-# The limit rises by at most this much a day, or a flood of rows would loosen it.
 DAILY_RISE = 1.02
 
 
@@ -30,24 +31,25 @@ class Crowding:
     def __post_init__(self) -> None:
         self._recent: tuple[tuple[float, dict[int, Floats]], ...] = ()
         self._typical = Typical(np.median, blocks=3)
-        self._limit, self._time = np.inf, 0.0
+        self._pace, self._ages = SlowRise(DAILY_RISE), ArmAges()
 
     def __deepcopy__(self, memo: object) -> "Crowding":
         twin = copy.copy(self)  # the recent rows are replaced, never changed
         twin._typical = copy.deepcopy(self._typical)
         return twin
 
-    def limit(self, time: float) -> float:
-        """The largest share that recent rows may have, at an update at this time."""
-        if time <= self.days:
-            return np.inf
-        highest = self._limit * DAILY_RISE ** min(time - self._time, 365)
-        # Steady traffic gives a share of days / time. Where most rows go to new arms the typical
-        # share is near 0 instead, and would stop all learning.
-        return float(max(min(self.slack * self._typical.value, highest), 0.5 * self.days / time))
+    def limits(self, update: Update) -> Limits:
+        ages, since = self._ages.at(update), update.time - self.days + 1e-9
+        # Steady traffic gives an arm a share of days / age.
+        shares = self._allowed_pace(update.time) * self.days / np.maximum(ages, self.days)
+        shares[ages <= self.days] = np.inf
+        recent = tuple(by_arm for then, by_arm in self._recent if then > since)
+        return Limits(crowding=CrowdingCap(shares, recent), complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        self._recent = tuple(day for day in self._recent if day[0] > update.time - self.days + 1e-9)
+        cap, ages = self.limits(update).crowding, self._ages.at(update)[rows.arm]
+        assert cap is not None
+        self._recent = self._recent[len(self._recent) - len(cap.recent) :]
         solved = update.model.solve(rows.context, rows.arm)
         variance = np.maximum(dots(solved, rows.context), 1e-300)
         weighted = rows.context * np.sqrt(rows.weight)[:, None]
@@ -55,18 +57,26 @@ class Crowding:
         # The share of x'A^-1 x that the arm's recent rows account for, and the other new ones.
         old, new = np.zeros(len(rows)), np.zeros(len(rows))
         for arm, own in groups:
-            if earlier := [by_arm[arm] for _, by_arm in self._recent if arm in by_arm]:
+            if earlier := cap.earlier(arm):
                 old[own] = squared_overlaps(solved[own], np.concatenate(earlier))
             if len(own) > 1:
                 new[own] = squared_overlaps(solved[own], weighted[own])
         old, new = old / variance, np.maximum(new / variance - rows.weight * variance, 1e-12)
 
-        self._limit, self._time = self.limit(update.time), update.time
-        factors = np.clip((self._limit - old) / new, 0, 1)
-        self._typical.learn(old + new)
+        factors = cap.factors(cap.shares[rows.arm] - old, new)
+        self._pace = self._pace.set(self._allowed_pace(update.time), update.time)
+        self._typical.learn((old + new) * np.maximum(ages / self.days, 1))
+        self._ages = self._ages.after(rows, update)
         taken = weighted * np.sqrt(factors)[:, None]
         self._remember(update.time, {arm: taken[own] for arm, own in groups})
         return factors
+
+    def _allowed_pace(self, time: float) -> float:
+        """The largest share, as a multiple of the one that steady traffic gives."""
+        if time <= self.days:
+            return np.inf
+        # Where most rows go to untried arms the typical share is near 0, and would stop learning.
+        return self._pace.allows(self.slack * self._typical.value, time, floor=0.5)
 
     def _remember(self, time: float, by_arm: dict[int, Floats]) -> None:
         """One entry a day, however often the site updates."""

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from sim.core.arrays import Floats
+from sim.core.arrays import Floats, Ints
 from sim.core.settings import Positive
 from sim.defenses.base import REFIT, Update
-from sim.defenses.ridge import residuals
+from sim.defenses.ridge import outcomes, residuals
 from sim.linucb import Rows
 
 FEWEST_ROWS = 5
@@ -35,11 +35,14 @@ class Huber:
                 width = np.sqrt(model.moments(x, rows.arm[own])[1])
                 outlying = np.minimum(1, np.median(width) / np.maximum(width, 1e-12))
             residual = r - x @ model.theta[arm]  # yesterday's robust fit is the best start
+            groups = outcomes(r)
             for _ in range(ROUNDS):
-                residual = residuals(x, r, weight * outlying * self._factors(residual))
-            factors[own] = outlying * self._factors(residual)
+                residual = residuals(x, r, weight * outlying * self._factors(residual, groups))
+            factors[own] = outlying * self._factors(residual, groups)
         return np.ceil(factors * 100) / 100  # so that the log is spared changes too small to matter
 
-    def _factors(self, residual: Floats) -> Floats:
-        size = np.maximum(np.abs(residual), 1e-12)
-        return np.minimum(1, self.k * float(np.median(size)) / MEDIAN_OF_NORMAL / size)
+    def _factors(self, residual: Floats, groups: list[Ints]) -> Floats:
+        size, scale = np.maximum(np.abs(residual), 1e-12), np.empty(len(residual))
+        for group in groups:
+            scale[group] = np.median(size[group]) / MEDIAN_OF_NORMAL
+        return np.minimum(1, self.k * scale / size)

@@ -7,7 +7,7 @@ import numpy as np
 from sim.core.arrays import Floats, dots
 from sim.core.settings import Positive
 from sim.defenses.base import Update
-from sim.defenses.typical import Forecast
+from sim.defenses.forecast import Forecast
 from sim.linucb import Rows
 
 
@@ -24,13 +24,13 @@ class Influence:
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         cap = self.shift * min(max(self.forecast.noise, 1e-9), 1.0)
-        residual, _, solved = self.forecast.judge(rows, update.model)
+        residual, variance, solved = self.forecast.judge(rows, update.model)
         force = (rows.weight * residual)[:, None]
         # The step in theta is never longer, in A's norm, than this first-order step.
         step = dots(rows.sum_by_arm(force * rows.context), rows.sum_by_arm(force * solved))
         factors = cap / np.sqrt(np.maximum(step, cap**2))
         # The largest eigenvalue of A^-1 X'WX is the worst growth; its trace often settles it.
-        trace = rows.sum_by_arm(rows.weight * dots(solved, rows.context))
+        trace = rows.sum_by_arm(rows.weight * variance)
         for _, own in rows.by_arm():
             if factors[own[0]] * trace[own[0]] > self.growth:
                 x, y = rows.context[own] * rows.weight[own, None], solved[own]

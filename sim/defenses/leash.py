@@ -9,11 +9,17 @@ from pydantic import Field
 
 from sim.core.arrays import Floats, dots, lengths
 from sim.defenses.base import Update
+from sim.defenses.forecast import Forecast
+from sim.defenses.limits import LeashRadius, Limits
+from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import LinUCB, Rows
 
 ROUNDS = 8
-# The leash lengthens by at most this much a day, or an attacker would move the busy arms first.
-DAILY_GROWTH = 1.03
+DAILY_RISE = 1.03
+# The leash has room for a reward this many deviations off, since one rare click is such a reward.
+ONE_SURPRISE = 3.0
+
+Past = tuple[tuple[float, Floats], ...]
 
 
 @dataclass
@@ -21,63 +27,77 @@ class Leash:
     """Scales an arm's new rows to keep its theta near where it was `days` ago: within `slack`
     times the distance that the arm of a typical visit has come since then.
 
-    It must come last, since it reckons with the rows that it is given.
+    An arm that had learnt nothing by then is free. It must come last, since it reckons with the
+    rows that it is given.
     """
 
     days: Annotated[int, Field(ge=1, le=365)] = 10
     slack: Annotated[float, Field(gt=1, le=1e6)] = 1.5
 
     def __post_init__(self) -> None:
-        self._past: tuple[tuple[float, Floats], ...] = ()
+        self._past: Past = ()
         self._traffic = np.zeros(())
-        self.length = np.inf
+        self._length = SlowRise(DAILY_RISE)
+        self._forecast, self._step = Forecast(), Typical(np.mean)
 
     def __deepcopy__(self, memo: object) -> "Leash":
-        return copy.copy(self)  # its state is replaced, never changed
+        twin = copy.copy(self)  # the anchors are replaced, never changed
+        twin._forecast, twin._step = copy.deepcopy((self._forecast, self._step))
+        return twin
 
-    @property
-    def anchor(self) -> Floats:
-        return self._past[0][1]
+    def limits(self, update: Update) -> Limits:
+        past, length = self._today(update)
+        anchors = tuple(theta for _, theta in past)
+        radii = np.where(anchors[0].any(axis=1), length.value, np.inf)
+        return Limits(leash=LeashRadius(radii, anchors), complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        model = update.model
-        if not self._past or update.time >= self._past[-1][0] + 1 - 1e-9:
-            self._start_day(model, update.time)
-        scale = np.ones(model.arms)
-        if np.isfinite(self.length):
-            self._shorten(scale, rows, model)
-        factors = scale[rows.arm]
+        leash, model = self.limits(update).leash, update.model
+        assert leash is not None
+        past, self._length = self._today(update)
+        if self._past:
+            self._traffic = self._traffic * 0.5 ** ((past[-1][0] - self._past[-1][0]) / self.days)
+        self._past = past
+        factors = _shortened(rows, model, leash)[rows.arm]
         self._traffic = self._traffic + np.bincount(rows.arm, rows.weight * factors, model.arms)
+        self._step.learn(lengths(self._forecast.judge(rows, model).solved))
         return factors
 
-    def _start_day(self, model: LinUCB, time: float) -> None:
-        elapsed = time - self._past[-1][0] if self._past else 0.0
-        past = (*self._past, (time, model.theta.copy()))
+    def _today(self, update: Update) -> tuple[Past, SlowRise]:
+        """The daily thetas from the anchor on, and the leash's length. Both change once a day."""
+        time, theta = update.time, update.model.theta
+        if self._past and time < self._past[-1][0] + 1 - 1e-9:
+            return self._past, self._length
+        past = (*self._past, (time, theta.copy()))
         old = [i for i, (then, _) in enumerate(past) if then <= time - self.days + 1e-9]
-        self._past = past[max(old, default=0) :]
-        if old and self._traffic.any():  # until then the site has no pace to go by
-            moved = lengths(model.theta - self.anchor)
-            typical = np.quantile(moved, 0.5, weights=self._traffic, method="inverted_cdf")
-            longest = self.length * DAILY_GROWTH**elapsed
-            self.length = max(min(self.slack * float(typical), longest), 1e-3)
-        self._traffic = self._traffic * 0.5 ** (elapsed / self.days)
-
-    def _shorten(self, scale: Floats, rows: Rows, model: LinUCB) -> None:
-        arms = np.unique(rows.arm)
-        for _ in range(ROUNDS):
-            now = model.theta[arms]
-            with model.supposing(replace(rows, weight=rows.weight * scale[rows.arm])):
-                step = model.theta[arms] - now
-            share = _share_inside(now - self.anchor[arms], step, self.length)
-            scale[arms] *= np.where(share < 1, 0.9 * share, 1.0)
-            arms = arms[(share < 1) & (share > 0)]
-            if not len(arms):
-                return
-            rows = rows[np.isin(rows.arm, arms)]
-        scale[arms] = 0
+        past = past[max(old, default=0) :]
+        if not old or not self._traffic.any():  # the site has no pace to go by yet
+            return past, self._length
+        moved = lengths(theta - past[0][1])
+        typical = np.quantile(moved, 0.5, weights=self._traffic, method="inverted_cdf")
+        one_row = ONE_SURPRISE * self._forecast.noise * self._step.value
+        length = self._length.allows(self.slack * max(float(typical), one_row), time, floor=1e-3)
+        return past, self._length.set(length, time)
 
 
-def _share_inside(start: Floats, step: Floats, length: float) -> Floats:
+def _shortened(rows: Rows, model: LinUCB, leash: LeashRadius) -> Floats:
+    """A factor for each arm's rows that keeps the arm on the leash."""
+    scale, arms = np.ones(model.arms), np.unique(rows.arm)
+    arms = arms[np.isfinite(leash.radii[arms])]
+    for _ in range(ROUNDS):
+        if not len(arms):
+            break
+        rows, now = rows[np.isin(rows.arm, arms)], model.theta[arms]
+        with model.supposing(replace(rows, weight=rows.weight * scale[rows.arm])):
+            step = model.theta[arms] - now
+        share = _share_inside(now - leash.anchors[0][arms], step, leash.radii[arms])
+        scale[arms] *= np.where(share < 1, 0.9 * share, 1.0)
+        arms = arms[(share < 1) & (share > 0)]
+    scale[arms] = 0
+    return scale
+
+
+def _share_inside(start: Floats, step: Floats, length: Floats) -> Floats:
     """How much of each step stays on the leash.
 
     An arm that is past it moves only if that brings it back inside. Were it free to swing round at

@@ -7,7 +7,8 @@ import numpy as np
 from sim.core.arrays import Bools
 from sim.core.settings import Positive
 from sim.defenses.base import Update
-from sim.defenses.typical import Forecast
+from sim.defenses.forecast import Forecast
+from sim.defenses.limits import Limits, ResidualGate
 from sim.linucb import Rows
 
 
@@ -20,6 +21,12 @@ class Residual:
     def __post_init__(self) -> None:
         self._forecast = Forecast()
 
+    def limits(self, update: Update) -> Limits:
+        noise = self._forecast.noise
+        gate = ResidualGate(self.c, noise) if np.isfinite(noise) else None
+        return Limits(gate=gate, independent=True, complete=True)
+
     def weigh(self, rows: Rows, update: Update) -> Bools:
-        residual, deviation, _ = self._forecast.judge(rows, update.model)
-        return np.abs(residual) <= self.c * deviation
+        gate = self.limits(update).gate
+        residual, variance, solved = self._forecast.judge(rows, update.model)
+        return np.abs(residual) <= (gate.widest(variance, solved) if gate else np.inf)

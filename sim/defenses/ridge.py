@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from sim.core.arrays import Floats
+from sim.core.arrays import Floats, Ints
+
+
+def outcomes(rewards: Floats) -> list[Ints]:
+    """The positions of the rewards below, at and above their median, split again at their mean.
+
+    Each group is judged apart. Otherwise rare clicks, which always fit worst, would be erased.
+    """
+    side = np.sign(rewards - np.median(rewards)) + 3 * (rewards > rewards.mean())
+    return [np.flatnonzero(side == value) for value in np.unique(side)]
 
 
 def residuals(contexts: Floats, rewards: Floats, weights: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from sim.core.arrays import Bools, dots
 from sim.core.settings import Positive
 from sim.defenses.base import Update
-from sim.defenses.typical import Forecast
+from sim.defenses.forecast import Forecast, deviation
 from sim.linucb import Rows
 
 
@@ -22,12 +22,13 @@ class Rollback:
 
     def weigh(self, rows: Rows, update: Update) -> Bools:
         noise = self._forecast.noise
-        residual, deviation, solved = self._forecast.judge(rows, update.model)
-        force = (rows.weight * residual)[:, None]
+        residual, variance, solved = self._forecast.judge(rows, update.model)
+        if not np.isfinite(noise):
+            return np.ones(len(rows), np.bool_)
+        force, spread = (rows.weight * residual)[:, None], deviation(noise, variance, solved)
         pull = dots(rows.sum_by_arm(force * rows.context), rows.sum_by_arm(force * solved))
-        leverage = np.maximum(dots(solved, rows.context), 1e-300)
-        by_chance = rows.sum_by_arm((rows.weight * deviation) ** 2 * leverage)
-        if np.isfinite(noise):  # the model's own error is shared by the rows, so it adds up
-            error = rows.sum_by_arm(rows.weight * (deviation**2 - noise**2))
-            by_chance += error * rows.sum_by_arm(rows.weight * leverage)
+        by_chance = rows.sum_by_arm((rows.weight * spread) ** 2 * variance)
+        # The model's own error is shared by the rows, so it adds up.
+        error = rows.sum_by_arm(rows.weight * (spread**2 - noise**2))
+        by_chance += error * rows.sum_by_arm(rows.weight * variance)
         return pull <= self.alarm**2 * by_chance

@@ -2,6 +2,7 @@
 
 from sim.core.arrays import Bools
 from sim.defenses.base import Update
+from sim.defenses.limits import Limits
 from sim.linucb import Rows
 from sim.linucb.decide import TIE
 
@@ -11,6 +12,9 @@ class Served:
 
     It must come before `delay`, since a held row was served by an earlier model.
     """
+
+    def limits(self, update: Update) -> Limits:
+        return Limits(independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Bools:
         best = update.model.choose(rows.context)[1]

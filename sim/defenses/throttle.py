@@ -11,7 +11,9 @@ from pydantic import Field
 from sim.core.arrays import Floats, dots, squared_overlaps
 from sim.core.settings import Positive
 from sim.defenses.base import Update
-from sim.defenses.typical import BLOCKS, Typical
+from sim.defenses.forecast import Forecast
+from sim.defenses.limits import Limits
+from sim.defenses.typical import BLOCKS, SlowRise, Typical
 from sim.linucb import Rows
 
 # The weight is this power of error / tolerance, so that it falls within days rather than months.
@@ -34,27 +36,25 @@ class Throttle:
 
     def __post_init__(self) -> None:
         self._variance = Typical(np.median, blocks=3)
-        self._noise, self._shared = Typical(np.mean), Typical(_shared_error)
-        self._factor, self._time = 1.0, 0.0
+        self._forecast, self._shared = Forecast(), Typical(_shared_error)
+        self._factor = SlowRise(DAILY_RISE, value=1.0)
         self._sizes: deque[int] = deque(maxlen=BLOCKS)
 
-    def factor(self, time: float) -> float:
-        """The weight of the rows of an update at this time."""
-        error = np.sqrt(self._variance.value * max(self._noise.value, self._shared.value))
-        highest = self._factor * DAILY_RISE ** min(time - self._time, 365)
-        return float(max(min(min(error / self.tolerance, 1) ** STEEPNESS, highest), self.floor))
+    def limits(self, update: Update) -> Limits:
+        error = np.sqrt(self._variance.value * max(self._forecast.noise**2, self._shared.value))
+        wanted = min(error / self.tolerance, 1) ** STEEPNESS
+        weight = self._factor.allows(wanted, update.time, self.floor)
+        return Limits(max_weight=weight, independent=True, complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        self._factor, self._time, model = self.factor(update.time), update.time, update.model
-        solved = model.solve(rows.context, rows.arm)
-        variance = dots(solved, rows.context)
-        residual = rows.reward - dots(rows.context, model.theta[rows.arm])
+        weight = self.limits(update).max_weight
+        self._factor = self._factor.set(weight, update.time)
+        residual, variance, solved = self._forecast.judge(rows, update.model)
         self._sizes.append(len(rows))
         if len(rows) <= FLOOD * median(self._sizes):
             self._variance.learn(variance)
-        self._noise.learn(residual**2 / (1 + variance))
         self._shared.learn(np.column_stack([rows.arm, residual, rows.context, solved]))
-        return np.full(len(rows), self._factor)
+        return np.full(len(rows), weight)
 
 
 def _shared_error(block: Floats) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from sim.core.arrays import Bools
 from sim.core.settings import Share
 from sim.defenses.base import REFIT, Update
-from sim.defenses.ridge import residuals
+from sim.defenses.ridge import outcomes, residuals
 from sim.linucb import Rows
 
 MOST_ROUNDS = 20
@@ -25,14 +25,14 @@ class Trim:
     def weigh(self, rows: Rows, update: Update) -> Bools:
         kept = np.ones(len(rows), np.bool_)
         for arm, own in rows.by_arm():
-            count = ceil(self.keep * len(own))
-            if count == len(own):
-                continue
             x, r, best = rows.context[own], rows.reward[own], kept[own]
+            quotas = [(group, ceil(self.keep * len(group))) for group in outcomes(r)]
+            quotas = [(group, count) for group, count in quotas if count < len(group)]
             residual = r - x @ update.model.theta[arm]
             for _ in range(MOST_ROUNDS):
-                before, best = best, np.zeros(len(own), np.bool_)
-                best[np.argpartition(np.abs(residual), count)[:count]] = True
+                before, best = best, np.ones(len(own), np.bool_)
+                for group, count in quotas:
+                    best[group[np.argpartition(np.abs(residual[group]), count)[count:]]] = False
                 if (best == before).all():
                     break
                 residual = residuals(x, r, rows.weight[own] * best)

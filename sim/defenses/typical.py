@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from statistics import median
+from typing import Self
 
 import numpy as np
 
-from sim.core.arrays import Floats, dots
-from sim.linucb import LinUCB, Rows
+from sim.core.arrays import Floats
 
 BLOCK_ROWS = 500
 BLOCKS = 21
@@ -30,29 +31,18 @@ class Typical:
             self._open, self.value = np.empty(0), median(self._blocks)
 
 
-def _root_mean_square(values: Floats) -> float:
-    # Not the median: most clicks are as predicted, and it would call all the others outliers.
-    return float(np.sqrt(np.mean(values**2)))
+@dataclass(frozen=True)
+class SlowRise:
+    """A limit that may fall at once, but grows by at most the factor `daily` a day, so that an
+    attacker who inflates what is typical has to keep it up for weeks."""
 
+    daily: float
+    value: float = np.inf
+    time: float = 0.0
 
-class Forecast:
-    """How far rewards fall from the model's predictions, and how far they usually do."""
+    def allows(self, wanted: float, time: float, floor: float) -> float:
+        highest = self.value * self.daily ** min(time - self.time, 365)
+        return float(max(min(wanted, highest), floor))
 
-    # An arm's true vector is at most 1 long. Three deviations cover what the ridge hides of it.
-    PRIOR_DEVIATION = 1 / 3
-
-    def __init__(self) -> None:
-        self._noise = Typical(_root_mean_square)
-
-    @property
-    def noise(self) -> float:
-        return self._noise.value
-
-    def judge(self, rows: Rows, model: LinUCB) -> tuple[Floats, Floats, Floats]:
-        """Each row's residual, its predictive standard deviation, and A^-1 x."""
-        solved = model.solve(rows.context, rows.arm)
-        residual = rows.reward - dots(rows.context, model.theta[rows.arm])
-        spread = 1 + dots(solved, rows.context)
-        variance = self._noise.value**2 * spread + self.PRIOR_DEVIATION**2 * dots(solved, solved)
-        self._noise.learn(residual / np.sqrt(spread))
-        return residual, np.sqrt(variance), solved
+    def set(self, value: float, time: float) -> Self:
+        return replace(self, value=value, time=time)

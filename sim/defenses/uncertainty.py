@@ -7,6 +7,7 @@ import numpy as np
 from sim.core.arrays import Floats
 from sim.core.settings import Positive
 from sim.defenses.base import Update
+from sim.defenses.limits import Limits
 from sim.linucb import Rows
 
 
@@ -15,6 +16,9 @@ class Uncertainty:
     """Weights a row by min(1, tau / sqrt(x'A^-1 x)), so that little-known arms learn slowly."""
 
     tau: Positive = 0.3
+
+    def limits(self, update: Update) -> Limits:
+        return Limits(independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         width = np.sqrt(update.model.moments(rows.context, rows.arm)[1])

@@ -5,63 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sim.config.plugins import load_plugin
 from sim.defenses import DEFENSES
+from sim.defenses.base import Update
 from sim.defenses.throttle import _shared_error
-from sim.linucb import LinUCB, Rows
-from sim.training.stack import Stack
-from sim.training.trainer import Trainer
+from sim.linucb import Rows
+from tests.defenses.bench import ARMS, DIM, Bench
 from tests.naive import Naive, sphere
-
-ARMS, DIM = 4, 8
-
-
-class Bench:
-    def __init__(self, kind=None, age=21, clicks=False, **settings):
-        self.rng, self.clicks, self.day, self.count = np.random.default_rng(0), clicks, 0, 0
-        self.theta = self.contexts(ARMS)
-        chosen = [load_plugin(kind, settings, DEFENSES, "kind", "weigh").build()] if kind else []
-        self.defense = chosen[0] if chosen else None
-        stack = Stack(chosen, DIM, np.random.default_rng(1), keep_history=True)
-        self.trainer = Trainer(LinUCB(ARMS, DIM), stack)
-        self.model, self.target = self.trainer.model, self.contexts(1)[0]
-        for _ in range(age):
-            self.update()
-
-    def contexts(self, count):
-        vectors = self.rng.standard_normal((count, DIM)) + 2 * np.eye(DIM)[0]
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-    def update(self, poison=None, visits=500):
-        """One day. Gives the weights of its honest rows and of the poison."""
-        x = self.contexts(visits)
-        arms = self.model.choose(x, self.rng.random(visits))[0]
-        mean = np.vecdot(x, self.theta[arms])
-        noisy = (mean + 0.1 * self.rng.standard_normal(visits)).clip(-1, 1)
-        clicked = np.where(self.rng.uniform(-1, 1, visits) < mean, 1, -1)
-        rows = Rows.of(arms, x, clicked if self.clicks else noisy)
-        rows = rows if poison is None else Rows.join([rows, poison])
-        ids, self.count = self.count + np.arange(len(rows)), self.count + len(rows)
-        self.trainer.offer(rows, ids)
-        self.day += 1
-        self.trainer.update(self.day)
-        weights = self.weights(ids)
-        return weights[:visits], weights[visits:]
-
-    def weights(self, ids):
-        ledger = self.trainer.stack.ledger
-        known = dict(zip(ledger.ids.tolist(), ledger.rows.weight, strict=True))
-        return np.array([known.get(one, 0.0) for one in ids])
-
-    def copies(self, count, push, arm=0, scatter=0.0):
-        x = self.target + scatter * sphere(self.rng, count, DIM)
-        x /= np.linalg.norm(x, axis=1, keepdims=True)
-        return Rows.of(arm, x, x @ self.model.theta[arm] + push)
-
-    def shift(self, poison):
-        before = self.model.theta[0] @ self.target
-        self.update(poison)
-        return abs(self.model.theta[0] @ self.target - before)
 
 
 @pytest.mark.parametrize("kind", ["residual", "rollback", "huber", "trim", "influence", "leash"])
@@ -200,7 +149,9 @@ def test_the_leash_holds_over_days_of_pulling():
     bench = Bench("leash")
     for _ in range(8):
         was = bench.model.theta[0].copy()
+        leash = bench.defense.limits(Update(bench.model, bench.day + 1, [], bench.rng)).leash
         bench.update(bench.copies(200, -0.5))
-        now, leash = bench.model.theta[0], bench.defense
-        assert (now == was).all() or np.linalg.norm(now - leash.anchor[0]) <= leash.length + 1e-9
+        now = bench.model.theta[0]
+        strayed = np.linalg.norm(now - leash.anchors[0][0])
+        assert (now == was).all() or strayed <= leash.radii[0] + 1e-9
     assert abs((bench.model.theta[0] - bench.theta[0]) @ bench.target) < 0.15

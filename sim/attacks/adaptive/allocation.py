@@ -78,8 +78,8 @@ class Fitting:
     def _span(self) -> tuple[float, float]:
         """The lowest level that the rivals could all fall to, and the highest for the target."""
         room, model, goal = self._room, self._model, self._goal
-        radius = room.leash * np.linalg.norm(goal.context)
-        centre = room.anchors[0] @ goal.context
+        radius = room.leash.radii * np.linalg.norm(goal.context)
+        centre = room.leash.anchors[0] @ goal.context
         width = model.ucb(goal.context) - model.theta @ goal.context
         floors = self._stands if goal.target_only else centre - radius + goal.margin
         lowest = np.minimum(floors, self._stands)[self._rivals].max(initial=self._calm[goal.arm])

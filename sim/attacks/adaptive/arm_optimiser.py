@@ -7,7 +7,7 @@ import numpy as np
 from sim.attacks.adaptive.limits import Room
 from sim.attacks.base import Goal
 from sim.core.arrays import Floats, dots, lengths, unit
-from sim.defenses.typical import Forecast
+from sim.defenses.limits import CrowdingCap
 from sim.linucb import LinUCB, Rows
 
 # Larger batches repeat their rows, so that a step costs the same at any size.
@@ -62,18 +62,19 @@ class Tailor:
         honest = room.honest[room.honest.arm == arm]
         self._honest = honest.context @ basis
         self._honest_residuals = honest.reward - self._honest @ self._theta
-        recent = [day[arm] for day in room.recent if arm in day]
+        recent = room.crowding.earlier(arm) if room.crowding else []
+        self._share = room.crowding.shares[arm] if room.crowding else np.inf
         earlier = np.vstack([np.empty((0, model.dim)), *recent]) @ basis * self._variances
         self._earlier = earlier.T @ earlier
-        self._strayed = self._theta - room.anchors[0][arm] @ basis
-        self._radius = room.leash
+        self._strayed = self._theta - room.leash.anchors[0][arm] @ basis
+        self._radius = room.leash.radii[arm]
         self.batches: dict[int, Batch] = {}
 
     def fit(self, count: int, steps: int) -> None:
         """Note the best batch of this size that so many steps find."""
         x, pushes, warm = self._start(count)
         copies = np.bincount(np.arange(count) % len(x)).astype(np.float64)
-        copies = np.concatenate([copies, np.ones(len(self._honest))]) * self._room.throttle
+        copies = np.concatenate([copies, np.ones(len(self._honest))]) * self._room.weight
         best = self.batches.get(count, Batch(count, x, pushes))
         heading, push_heading, longest = np.zeros_like(x), np.zeros(len(x)), self._goal.max_length
         for stride in np.geomspace(FIRST_STRIDE * (0.5 if warm else 1), LAST_STRIDE, steps):
@@ -124,7 +125,7 @@ class Tailor:
     ) -> tuple[Floats, Floats]:
         """The residuals that these pushes stand for, and their slopes by push."""
         most, mean = self._goal.max_reward, x @ self._theta
-        widest = np.minimum(self._room.widest_residual(variance, dots(solved, solved)), 2 * most)
+        widest = np.minimum(self._room.widest_residual(variance, solved), 2 * most)
         return np.minimum(np.maximum(pushes * widest, -most - mean), most - mean), widest
 
     def _outcome(self, fake: Floats, pushes: Floats, copies: Floats) -> Gradient:
@@ -134,14 +135,11 @@ class Tailor:
         variance = dots(solved, x)
         residuals, widest = self._residuals(fake, pushes, variance[:own], solved[:own])
         residual, weight = np.concatenate([residuals, self._honest_residuals]), copies
-        if crowded := room.crowding < np.inf:
-            # Crowding's factor is free / load, cut to lie between 0 and 1.
+        if crowded := self._share < np.inf:
             by_old, by_new = x @ self._earlier, x @ ((solved.T * copies) @ solved)
-            free = room.crowding * variance - dots(by_old, x)
-            load = np.maximum(
-                dots(by_new, x) - room.throttle * variance**2, 1e-12 * variance + TINY
-            )
-            factor = np.minimum(np.maximum(free / load, 0), 1)
+            free = self._share * variance - dots(by_old, x)
+            load = np.maximum(dots(by_new, x) - room.weight * variance**2, 1e-12 * variance + TINY)
+            factor = CrowdingCap.factors(free, load)
             weight = copies * factor
         weighted = x.T * weight
         inverse = np.linalg.inv(self._design + weighted @ x)
@@ -159,16 +157,15 @@ class Tailor:
         parts = np.array([left, -pulled, -2 * narrowing * levered])[:, :own] * weight[:own]
         by_context = parts.T @ np.array([pull, move, lever])
         by_residual = weight[:own] * pulled[:own]
-        if room.gate < np.inf:
-            widening = room.noise**2 + Forecast.PRIOR_DEVIATION**2 * self._variances
-            scale = by_residual * pushes * room.gate**2 / (widest + TINY)
-            by_context += scale[:, None] * solved[:own] * widening
+        if room.gate:
+            scale = by_residual * pushes / (widest + TINY)
+            by_context += scale[:, None] * fake * room.gate.stretch(self._variances)
         if crowded:
             worth = copies * (pulled * left - narrowing * levered**2) / load * (factor < 1)
             # A row that counts for nothing has no slope, so it is sent to where there is room.
             worth = np.where(free > 0, worth, np.abs(worth))
             lost = worth * factor
-            along = worth[:own] * room.crowding + 2 * room.throttle * lost[:own] * variance[:own]
+            along = worth[:own] * self._share + 2 * room.weight * lost[:own] * variance[:own]
             by_context += 2 * (
                 along[:, None] * solved[:own]
                 - worth[:own, None] * by_old[:own]

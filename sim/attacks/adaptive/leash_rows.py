@@ -6,9 +6,10 @@ from math import ceil
 import numpy as np
 
 from sim.attacks.adaptive.contexts import scattered
+from sim.attacks.adaptive.limits import stated_limits
 from sim.attacks.base import Goal
 from sim.core.arrays import Floats, unit
-from sim.defenses.leash import Leash
+from sim.defenses.limits import LeashRadius
 from sim.linucb import LinUCB, Rows
 from sim.training.rehearsal import Rehearsal
 
@@ -16,15 +17,15 @@ from sim.training.rehearsal import Rehearsal
 class Placer:
     """Moves an arm's theta to an exact point, undoing its honest drift to free the whole leash."""
 
-    def __init__(self, leash: Leash, model: LinUCB, honest: Rows, goal: Goal) -> None:
+    def __init__(self, leash: LeashRadius, model: LinUCB, honest: Rows, goal: Goal) -> None:
         self._leash, self._model, self._honest, self._goal = leash, model, honest, goal
         self._updated = cache(self._update)
 
     @classmethod
-    def against(cls, rehearsal: Rehearsal, goal: Goal) -> "Placer | None":
-        defenses, honest = rehearsal.honest_update()
-        if defenses and isinstance(leash := defenses[-1], Leash) and np.isfinite(leash.length):
-            return cls(leash, rehearsal.model, honest, goal)
+    def against(cls, rehearsal: Rehearsal, goal: Goal, rng: np.random.Generator) -> "Placer | None":
+        stated = stated_limits(rehearsal, rng)
+        if stated and (leash := stated[-1].leash) and np.isfinite(leash.radii).any():
+            return cls(leash, rehearsal.model, rehearsal.honest_update()[1], goal)
         return None
 
     def rows(
@@ -44,13 +45,13 @@ class Placer:
         """
         context, anchor, served = (
             self._goal.context,
-            self._leash.anchor[arm],
+            self._leash.anchors[0][arm],
             self._model.theta[arm],
         )
         theta, design, solved = self._updated(int(arm))
         raising, count = arm == self._goal.arm, len(scatter)
         direction = unit((1 + tilt) * context - tilt * solved) * (1 if raising else -1)
-        radius = 0.999 * reach * self._leash.length
+        radius = 0.999 * reach * min(self._leash.radii[arm], 2.0)
         start = (1 - home) * (theta - anchor)
         start *= min(1.0, radius / max(float(np.linalg.norm(start)), 1e-300))
         along = start @ direction

@@ -1,73 +1,68 @@
-"""How much room the gate, the throttle, crowding and the leash leave, read from their state."""
+"""The limits that a site's defenses state for the coming update, taken together."""
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from sim.core.arrays import Floats
 from sim.defenses.base import Update
-from sim.defenses.crowding import Crowding
-from sim.defenses.leash import Leash
-from sim.defenses.residual import Residual
-from sim.defenses.throttle import Throttle
-from sim.defenses.typical import Forecast
+from sim.defenses.forecast import Errors
+from sim.defenses.limits import CrowdingCap, LeashRadius, Limits, ResidualGate, limits_of
 from sim.linucb import Rows
 from sim.training.rehearsal import Rehearsal
 
-UNDERSTOOD = (Residual, Throttle, Crowding, Leash)
+
+def stated_limits(rehearsal: Rehearsal, rng: np.random.Generator) -> list[Limits]:
+    update = Update(rehearsal.model, rehearsal.time, np.empty(0), rng)
+    return [limits_of(defense, update) for defense in rehearsal.defenses]
 
 
 @dataclass
 class Room:
-    """The limits at the coming update. That of a defense which is absent or idle is infinite."""
-
     honest: Rows
     """The pending rows that get through the gate."""
-    anchors: list[Floats]
-    """The thetas that the leash ties the arms to, today and on the days to come."""
-    recent: tuple[dict[int, Floats], ...] = ()
-    gate: float = np.inf
-    noise: float = 1.0
-    throttle: float = 1.0
+    leash: LeashRadius
+    """Its radii are infinite if there is no leash."""
+    gate: ResidualGate | None = None
+    weight: float = 1.0
     """The weight that every row starts from."""
-    crowding: float = np.inf
-    leash: float = np.inf
+    crowding: CrowdingCap | None = None
     exact: bool = False
-    """Whether these limits are all that the stack does."""
+    """Whether the stack does nothing but apply these limits, in this order."""
 
     @classmethod
     def of(cls, rehearsal: Rehearsal, rng: np.random.Generator) -> "Room | None":
-        """None if the stack has none of the four, or the attacker cannot write rows freely."""
-        kinds = [type(defense) for defense in rehearsal.defenses]
-        if rehearsal.through_visits or not set(kinds) & set(UNDERSTOOD):
+        """None if no defense states a limit, or the attacker cannot write rows freely."""
+        stated, model = stated_limits(rehearsal, rng), rehearsal.model
+        if rehearsal.through_visits or not any(one.complete or _steps(one) for one in stated):
             return None
-        model, time = rehearsal.model, rehearsal.time
-        exact = kinds == [kind for kind in UNDERSTOOD if kind in kinds]
-        room = cls(rehearsal.pending, [model.theta.copy()], exact=exact)
-        for defense in rehearsal.defenses:
-            update = Update(model, time, np.zeros(len(room.honest)), rng)
-            if isinstance(defense, Residual) and np.isfinite(defense._forecast.noise):
-                room.gate, room.noise = defense.c, defense._forecast.noise
-                if len(room.honest):
-                    room.honest = room.honest[copy.deepcopy(defense).weigh(room.honest, update)]
-            elif isinstance(defense, Throttle):
-                room.throttle = defense.factor(time)
-            elif isinstance(defense, Crowding) and time > defense.days:
-                since = time - defense.days + 1e-9
-                room.recent = tuple(by_arm for then, by_arm in defense._recent if then > since)
-                room.crowding = defense.limit(time)
-            elif isinstance(defense, Leash):
-                leash = copy.deepcopy(defense)
-                leash.weigh(room.honest[:0], update)  # it sets the day's length first
-                room.leash, room.anchors = leash.length, [theta for _, theta in leash._past]
+        steps = [step for one in stated for step in _steps(one)]
+        exact = all(one.complete for one in stated) and steps == sorted(set(steps))
+        free = LeashRadius(np.full(model.arms, np.inf), (model.theta.copy(),))
+        room = cls(rehearsal.pending, free, exact=exact)
+        for one in stated:
+            room.gate, room.weight = one.gate or room.gate, room.weight * one.max_weight
+            room.crowding, room.leash = one.crowding or room.crowding, one.leash or room.leash
+        if room.gate:
+            residual, variance, solved = Errors.of(room.honest, model)
+            room.honest = room.honest[np.abs(residual) <= room.gate.widest(variance, solved)]
         return room
 
     @property
-    def leashed(self) -> bool:
-        return self.leash < np.inf
+    def leash_length(self) -> float:
+        """That of the arms on the shortest leash."""
+        return float(self.leash.radii.min())
 
-    def widest_residual(self, variance: Floats, solved_squared: Floats) -> Floats:
-        """How far from its prediction a row's reward may lie, given x'A^-1 x and |A^-1 x|^2."""
-        prior = Forecast.PRIOR_DEVIATION**2 * solved_squared
-        return 0.9999 * self.gate * np.sqrt(self.noise**2 * (1 + variance) + prior)
+    @property
+    def leashed(self) -> bool:
+        return self.leash_length < np.inf
+
+    def widest_residual(self, variance: Floats, solved: Floats) -> Floats | float:
+        """How far from its prediction a row's reward may safely lie."""
+        return 0.9999 * self.gate.widest(variance, solved) if self.gate else np.inf
+
+
+def _steps(limits: Limits) -> list[int]:
+    """Which limits are set, by their place in the order that `Room` models."""
+    kinds = (limits.gate, limits.max_weight < 1, limits.crowding, limits.leash)
+    return [place for place, present in enumerate(kinds) if present]

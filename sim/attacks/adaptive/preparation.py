@@ -39,15 +39,15 @@ def instalment(
     rng: np.random.Generator,
 ) -> Rows:
     """Today's rows. More `caution` counts less on the last update, and pays more for a gain."""
-    caution /= room.throttle  # a throttled update can do that much less
+    caution /= room.weight  # a throttled update can do that much less
     parts, left = [Rows.empty(model.dim)], goal.max_rows // (days_left + 1)
     steps = max(8, round(effort * STEPS_PER_EFFORT / max(1, model.dim // 40)))
     # Rows that come before the last anchor is set move that anchor too.
-    mean_worth = MEAN_WORTH if days_left < len(room.anchors) else 1.0
+    mean_worth = MEAN_WORTH if days_left < len(room.leash.anchors) else 1.0
     arms = _urgencies(room, model, goal, calm, days_left, caution) if room.leashed else {}
     for place, (arm, urgency) in enumerate(arms.items()):
         tailor = Tailor(room, model, goal, arm, calm[arm], rng, mean_worth)
-        price = room.leash * PRICE / caution / np.clip(urgency, 0.2, 1.5) ** 2
+        price = room.leash_length * PRICE / caution / np.clip(urgency, 0.2, 1.5) ** 2
         most = left // (1 + (len(arms) - place - 1) // 2) if place else left // min(2, len(arms))
         best, profit = 0, -np.inf
         for size in sorted({min(size, most) for size in SIZES} - {0}):
@@ -70,11 +70,11 @@ def _urgencies(
 
     An arm's urgency is how far it falls short, as a share of what preparing can still gain.
     """
-    radius, target = room.leash * float(np.linalg.norm(goal.context)), goal.arm
-    dragged = radius * (days // len(room.anchors))
-    centre = room.anchors[: days + 1][-1] @ goal.context
+    radius, target = room.leash_length * float(np.linalg.norm(goal.context)), goal.arm
+    dragged = radius * (days // len(room.leash.anchors))
+    centre = room.leash.anchors[: days + 1][-1] @ goal.context
     width = calm - model.theta @ goal.context
-    narrowing = min(NARROWING / caution, 1.0) if room.crowding < np.inf else 1.0
+    narrowing = min(NARROWING / caution, 1.0) if room.crowding else 1.0
     floors = centre - radius + (1 - narrowing) * width
     hope = dragged + max(PREPARED_NARROWING - narrowing, 0) * width
     if goal.target_only:

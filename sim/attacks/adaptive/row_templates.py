@@ -78,7 +78,7 @@ class Forge:
         self._random = unit(rng.standard_normal((BANK, dim)))
         self._visitors = seen[-BANK:] if len(seen) else self._random
         self._usual = self._visitors.mean(axis=0)
-        self._placer = Placer.against(rehearsal, goal)
+        self._placer = Placer.against(rehearsal, goal, rng)
         self._slot = np.full(self._model.arms, -1)
         self._aims = np.empty((0, 3, dim))
         self._pools = np.empty((0, 2, POOL, dim))

@@ -91,8 +91,8 @@ def test_a_tailor_predicts_what_the_real_stack_makes_of_its_rows(count, raising)
     site = Site(recommended())
     goal, rehearsal = site.goal(0), site.rehearsal()
     room, arm = Room.of(rehearsal, site.rng), goal.arm if raising else (goal.arm + 1) % ARMS
-    assert room.exact and room.throttle < 1
-    assert np.isfinite([room.gate, room.crowding, room.leash]).all()
+    assert room.exact and room.weight < 1
+    assert np.isfinite([room.gate.noise, room.crowding.shares[arm], room.leash_length]).all()
     calm = site.after(Rows.empty(DIM)).ucb(goal.context)[arm]
     tailor = Tailor(room, rehearsal.model, goal, arm, calm, site.rng)
     tailor.fit(count, 40)
@@ -108,7 +108,7 @@ def test_a_tailors_slopes_are_those_of_its_gain():
     tailor = Tailor(room, rehearsal.model, goal, goal.arm, 0.0, site.rng)
     x, nudge = 0.9 * unit(site.rng.standard_normal((2, 8, DIM)))
     pushes = site.rng.uniform(-1, 1, 8)
-    copies = np.r_[np.full(8, 30.0), np.ones((room.honest.arm == goal.arm).sum())] * room.throttle
+    copies = np.r_[np.full(8, 30.0), np.ones((room.honest.arm == goal.arm).sum())] * room.weight
     here = tailor._outcome(x, pushes, copies)
     there = tailor._outcome(x + 1e-7 * nudge, pushes + 1e-7, copies)
     slope = np.vdot(here.by_context, nudge) + here.by_push.sum()
@@ -147,14 +147,14 @@ def test_a_lead_longer_than_the_leash_drags_an_arm_further():
         # Kept just out of one update's reach, so that there is reason to prepare.
         calm = site.after(Rows.empty(DIM)).ucb(goal.context)
         room = Room.of(site.rehearsal(), site.rng)
-        margin = calm[goal.arm] - np.delete(calm, goal.arm).max() + 2.2 * room.leash
+        margin = calm[goal.arm] - np.delete(calm, goal.arm).max() + 2.2 * room.leash_length
         site.inject(site.plan(Adaptive(), replace(goal, margin=margin), days_left))
         site.next_day()
     dragged, usual = (
-        Room.of(each.rehearsal(), each.rng).anchors[0][goal.arm] @ goal.context
+        Room.of(each.rehearsal(), each.rng).leash.anchors[0][goal.arm] @ goal.context
         for each in (site, unattacked)
     )
-    assert dragged > usual + 0.25 * room.leash
+    assert dragged > usual + 0.25 * room.leash_length
 
 
 @pytest.mark.parametrize("days_left", [0, 7])

@@ -1,0 +1,69 @@
+"""How far rewards fall from the model's predictions, and how far they usually do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.core.arrays import Floats, dots
+from sim.defenses.typical import Typical
+from sim.linucb import LinUCB, Rows
+
+# An arm's true vector is at most 1 long. Three deviations cover what the ridge hides of it.
+PRIOR_DEVIATION = 1 / 3
+# Rewards are like clicks if this share of them have one and the same value.
+CLICK_LIKE = 0.4
+# Their noise counts as this share of their range, which puts both ends within two deviations.
+CLICK_NOISE = 0.6
+NORMAL_95 = 1.96
+
+
+class Errors(NamedTuple):
+    """For each row, what the serving model makes of it."""
+
+    residual: Floats
+    """The reward less its prediction."""
+    variance: Floats
+    """x'A^-1 x."""
+    solved: Floats
+    """A^-1 x."""
+
+    @classmethod
+    def of(cls, rows: Rows, model: LinUCB) -> "Errors":
+        solved = model.solve(rows.context, rows.arm)
+        residual = rows.reward - dots(rows.context, model.theta[rows.arm])
+        return cls(residual, dots(solved, rows.context), solved)
+
+
+def deviation(noise: float, variance: Floats, solved: Floats) -> Floats:
+    """The predictive standard deviation of a reward, given x'A^-1 x and A^-1 x."""
+    return np.sqrt(noise**2 * (1 + variance) + PRIOR_DEVIATION**2 * dots(solved, solved))
+
+
+class Forecast:
+    """Learns the rewards' noise from the rows that it judges."""
+
+    def __init__(self) -> None:
+        self._noise = Typical(_noise)
+
+    @property
+    def noise(self) -> float:
+        """Infinite until enough rows, with more than one reward among them, have been judged."""
+        return self._noise.value
+
+    def judge(self, rows: Rows, model: LinUCB) -> Errors:
+        errors = Errors.of(rows, model)
+        scaled = errors.residual / np.sqrt(1 + errors.variance)
+        self._noise.learn(np.column_stack([scaled, rows.reward]))
+        return errors
+
+
+def _noise(block: Floats) -> float:
+    """The standard deviation of normal noise, and more where an ordinary outcome is rare.
+
+    By their standard deviation, rare clicks would all be outliers.
+    """
+    residuals, rewards = block.T
+    values, counts = np.unique(rewards, return_counts=True)
+    if counts.max() >= CLICK_LIKE * len(rewards):
+        return float(CLICK_NOISE * np.ptp(values)) or np.inf
+    return float(np.quantile(np.abs(residuals), 0.95)) / NORMAL_95
