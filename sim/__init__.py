@@ -1,7 +1,16 @@
 """Simulate data poisoning of LinUCB recommenders, and the defenses against it."""
 
+from importlib.util import find_spec
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+
+_storage = find_spec("storage")
+_ours = Path(__file__).parents[1] / "storage" / "__init__.py"
+if _storage and _storage.origin and Path(_storage.origin).resolve() != _ours.resolve():
+    raise ImportError(
+        f"{_storage.origin} hides poisonsim's own package named storage. Give yours another name."
+    )
 
 # Imported on first use, so that `sim --help` stays instant.
 _PUBLIC = {

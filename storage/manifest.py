@@ -1,6 +1,7 @@
 """manifest.json: what a run is, and how far it has come."""
 
 import json
+import logging
 import os
 import sys
 from pathlib import Path
@@ -32,15 +33,30 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def find_runs(root: Path) -> list[Path]:
-    """Every run folder at or below `root`, except in hidden folders: those hold unfinished work."""
+    """Every run folder at or below `root`, except in hidden folders: those hold unfinished work.
+
+    Links are followed, and a folder that is reached twice counts once.
+    """
     if not root.is_dir():
         raise InputError(f"{root} is not a folder." if root.exists() else f"{root} does not exist.")
-    runs = []
-    for folder, below, files in os.walk(root):
-        below[:] = sorted(name for name in below if not name.startswith("."))
-        if MANIFEST in files and _is_ours(Path(folder), files):
-            runs.append(Path(folder))
+    runs, tops, seen = [], [root], set(root.resolve().parents)
+    for top in tops:  # links join the end, so that a run is found by its own name first
+        for name, below, files in os.walk(top, onerror=_report_skipped):
+            folder = Path(name)
+            if (real := folder.resolve()) in seen:
+                below.clear()
+                continue
+            seen.add(real)
+            below[:] = sorted(name for name in below if not name.startswith("."))
+            if MANIFEST in files and _is_ours(folder, files):
+                runs.append(folder)
+            entries = (folder / name for name in below + files if not name.startswith("."))
+            tops += [entry for entry in entries if entry.is_symlink() and not entry.is_file()]
     return runs
+
+
+def _report_skipped(error: OSError) -> None:
+    logging.getLogger("poisonsim").warning("Skipped %r: %s.", error.filename, error.strerror)
 
 
 def _is_ours(folder: Path, files: list[str]) -> bool:
@@ -49,11 +65,15 @@ def _is_ours(folder: Path, files: list[str]) -> bool:
 
 
 def _parse(file: Path) -> dict[str, Any]:
+    class ManifestTable(dict[str, Any]):
+        def __missing__(self, key: str) -> Any:
+            raise InputError(f"{file} is damaged: it lacks {key!r}. Move its folder away.")
+
     try:
-        manifest: dict[str, Any] = json.loads(file.read_bytes())
+        manifest: dict[str, Any] = json.loads(file.read_bytes(), object_hook=ManifestTable)
         newer = manifest["format_version"] > FORMAT_VERSION
         sound = newer or _is_sound(manifest)
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, TypeError, RecursionError):
         sound = False
     if not sound:
         raise InputError(f"{file} is damaged. Move its folder away to query the other runs.")

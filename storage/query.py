@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import duckdb
 
-from storage.errors import InputError
+from storage.errors import InputError, require_utf8
+from storage.files import user_path
 from storage.manifest import find_runs, read_manifest
+from storage.read_only import lock_settings, require_read_only
 from storage.schemas import TABLES
 from storage.stored import create_stored, files_of, literal, read_files
 
@@ -40,10 +42,11 @@ class Runs:
     """Every run at or below a folder, as far as each had come when this was opened."""
 
     def __init__(self, root: Path | str) -> None:
-        self.root = Path(root)
+        self.root = user_path(root)
         self.manifests: dict[Path, dict[str, Any]] = {}
         folders: dict[str, Path] = {}
         for folder in find_runs(self.root):
+            require_utf8(str(folder.absolute()), "The folder's name")
             manifest = self.manifests[folder] = read_manifest(folder)
             if (first := folders.setdefault(manifest["run_id"], folder)) != folder:
                 raise InputError(f"{folder} is a copy of {first}, so the run would count twice.")
@@ -54,6 +57,7 @@ class Runs:
         # In Jupyter without ipywidgets the bar is off already, and DuckDB refuses to touch it.
         with suppress(duckdb.InvalidInputException):
             self._connection.execute("SET enable_progress_bar = false")
+        lock_settings(self._connection)
         self._defined: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -85,6 +89,8 @@ class Runs:
             return future.result()
 
     def _run(self, sql: str, read: Callable[[duckdb.DuckDBPyRelation], Read]) -> Read:
+        require_utf8(sql, "The SQL")
+        require_read_only(sql)
         try:
             if not self._connection.extract_statements(sql):
                 raise InputError("The SQL is empty.")

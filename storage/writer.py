@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from storage.errors import InputError, is_interrupt
+from storage.errors import InputError, is_interrupt, require_utf8
 from storage.manifest import DRAFTS, LOCK, write_manifest
 from storage.schemas import FORMAT_VERSION, SCHEMA_ID, TABLES
 
@@ -26,6 +26,7 @@ Batch = tuple[str, int, dict[str, Any]]  # a table, a count of rows, and their c
 
 def claim_folder(folder: Path) -> FileLock:
     """Make the folder, and lock it against other commands until the lock is released."""
+    require_utf8(str(folder.absolute()), "The folder's name")  # or no query could read it
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / LOCK, timeout=0, thread_local=False)

@@ -2,13 +2,14 @@
 
 import atexit
 import gc
+import io
 import sys
 from pkgutil import resolve_name
 
 import click
 
 from sim.cli import interrupts
-from sim.core.errors import InputError, is_interrupt
+from sim.core.errors import InputError, is_interrupt, without_controls
 
 COMMANDS = ["run", "query", "sweep", "audit", "reproduce", "report", "list", "data"]
 
@@ -22,6 +23,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         atexit.register(gc.freeze)  # or Python searches numba's many objects for garbage at exit
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a label's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with interrupts.remembered():
                 super().invoke(ctx)
@@ -34,13 +37,15 @@ class Commands(click.Group):
                 _stop(str(error), 2)
             if isinstance(error, OSError):
                 _stop(str(error), 1)
+            if isinstance(error, click.ClickException):
+                error.message = without_controls(error.message)
             if isinstance(error, MemoryError):
                 _stop("Out of memory.", 1)
             raise
 
 
 def _stop(message: str, code: int) -> None:
-    click.echo(f"Error: {message}", err=True)
+    click.echo(f"Error: {without_controls(message)}", err=True)
     sys.exit(code)
 
 

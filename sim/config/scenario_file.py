@@ -1,5 +1,6 @@
 """Finding a scenario, reading its TOML, and laying `--set` over it."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,8 +9,11 @@ from typing import Any
 from sim.config.plugins import plugin_file
 from sim.core import limits
 from sim.core.errors import InputError, suggest
+from sim.core.settings import without_numpy
 
 DEEPEST = 20
+# TOML wants a digit on each side of a decimal point. Quoted text is matched so as to be kept.
+BARE_POINT = re.compile(r"""("(?:\\.|[^"\\])*"|'[^']*')|(?<![\w.])(\.)(?=\d)|(?<=\d)\.(?!\d)""")
 
 
 def shipped_scenarios() -> dict[str, Path]:
@@ -94,8 +98,9 @@ def _assignment(text: str) -> tuple[str, Any]:
         raise InputError(f"--set takes KEY=VALUE, such as site.alpha=0.25, not {text!r}.")
     if _is_path(key) and not value.startswith(("'", '"')) and not key.startswith("sweep."):
         return key, value
+    padded = BARE_POINT.sub(lambda found: found[1] or ("0." if found[2] else ".0"), value)
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
+        return key, tomllib.loads(f"value = {padded}")["value"]
     except (ValueError, RecursionError):
         return key, value  # text needs no quotes
 
@@ -107,6 +112,7 @@ def _is_path(key: str) -> bool:
 def _anchored(key: str, value: Any, folder: Path, depth: int = 0) -> Any:
     """A copy of the value in which relative paths start from `folder`."""
     _require_shallow(key, depth)
+    value = without_numpy(value)
     if isinstance(value, int) and value.bit_length() > 64:
         raise InputError(f"{key} is too large: whole numbers have at most 64 bits.")
     if isinstance(value, Mapping):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from storage.errors import InputError, is_interrupt
+from storage.errors import InputError, is_interrupt, without_controls
 
-__all__ = ["InputError", "is_interrupt", "suggest"]
+__all__ = ["InputError", "is_interrupt", "suggest", "without_controls"]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sim.core.errors import InputError, suggest
@@ -25,12 +26,23 @@ class Settings(BaseModel):
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
+def without_numpy(value: Any) -> Any:
+    """A NumPy number or array as Python's own number or list."""
+    if isinstance(value, np.floating):
+        return float(str(value))  # so that float32's 0.1 stays 0.1
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray):
+        return list(map(without_numpy, value)) if value.ndim else without_numpy(value[()])
+    return value
+
+
 def check(kind: type[Checked], table: object, section: str = "") -> Checked:
     """`table` as settings of this kind, or an InputError that names the first wrong key."""
     if not isinstance(table, Mapping):
         raise InputError(f"{section} must be a table, not {table!r}.")
     try:
-        return kind.model_validate(dict(table))
+        return kind.model_validate({key: without_numpy(value) for key, value in table.items()})
     except ValidationError as error:
         # A misspelt key explains the missing one, so it goes first.
         problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")

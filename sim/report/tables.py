@@ -4,12 +4,12 @@ import csv
 import json
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from sim.core.errors import InputError
+from sim.core.errors import InputError, without_controls
 from storage.files import drafting
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ SUFFIXES = (".csv", ".json", ".parquet")
 
 def show(table: "pa.Table", style: str = "table") -> None:
     """Print to stdout as "table", "csv" or "json"."""
-    {"table": _write_text, "csv": write_csv, "json": _write_json}[style](table, sys.stdout)
+    {"table": _write_text, "csv": _print_csv, "json": _write_json}[style](table, sys.stdout)
 
 
 def check_output(file: Path) -> None:
@@ -81,8 +81,13 @@ def _write_json(table: "pa.Table", out: TextIO) -> None:
     out.write("]\n")
 
 
-def write_csv(table: "pa.Table", out: TextIO) -> None:
+def _print_csv(table: "pa.Table", out: TextIO) -> None:
+    write_csv(table, out, without_controls)  # even a pipe may end in a terminal
+
+
+def write_csv(table: "pa.Table", out: TextIO, clean: Callable[[str], str] = str) -> None:
     def cell(value: Any) -> Any:
+        value = clean(value) if isinstance(value, str) else value
         if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n")):
             return f"'{value}"  # or a spreadsheet would run it as a formula
         return json.dumps(_plain(value), default=str) if isinstance(value, list | dict) else value

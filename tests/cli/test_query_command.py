@@ -26,7 +26,12 @@ def folder(tmp_path_factory):
 
 def test_labels_stay_text_in_csv_and_numbers_stay_numbers(folder):
     rows = list(csv.DictReader(io.StringIO(invoke("query", folder, SQL, "--format=csv").stdout)))
-    assert [row["label"] for row in rows] == [f"'{label}" for label in LABELS[:5]] + LABELS[5:]
+    assert [row["label"] for row in rows] == [
+        *(f"'{label}" for label in LABELS[:5]),
+        LABELS[5],
+        " [31mred",
+        "é",
+    ]
     assert (rows[0]["n"], json.loads(rows[0]["theta"])) == ("-1", [1 / 3, 0])
 
 
@@ -51,7 +56,9 @@ def test_output_is_saved_once(folder, tmp_path, suffix):
     if suffix == "parquet":
         assert pq.read_table(file)["label"].to_pylist() == LABELS
     else:
-        assert file.read_text("utf-8") == invoke("query", folder, SQL, "--format", suffix).stdout
+        saved = file.read_text("utf-8")
+        assert saved.replace("\x1b", " ") == invoke("query", folder, SQL, "--format", suffix).stdout
+        assert suffix == "json" or "\x1b[31mred" in saved
     again = invoke("query", folder, "SELECT 1", "--output", file)
     assert again.exit_code == 2 and "already exists" in again.stderr
 

@@ -8,12 +8,15 @@ import pytest
 
 @pytest.fixture(scope="package")
 def server():
-    """A loopback mirror: `files` maps a name to its bytes, and `cut` ends transfers early."""
-    state = SimpleNamespace(files={}, cut=False, asked=[])
+    """A loopback mirror of `files`. It refuses the first `busy` requests; `cut` ends them early."""
+    state = SimpleNamespace(files={}, cut=False, asked=[], busy=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.asked.append(name := self.path.lstrip("/"))
+            if len(state.asked) <= state.busy:
+                self.send_error(503)
+                return
             if name not in state.files:
                 self.send_error(404)
                 return
@@ -36,10 +39,11 @@ def server():
 @pytest.fixture(autouse=True)
 def mirror(server, tmp_path, monkeypatch):
     """Every test here gets an empty cache, and can download from the loopback mirror alone."""
-    server.files, server.cut, server.asked = {}, False, []
+    server.files, server.cut, server.asked, server.busy = {}, False, [], 0
     monkeypatch.setenv("POISONSIM_CACHE", str(tmp_path / "it's [a] caché"))
     monkeypatch.setenv("POISONSIM_MIRROR", server.address)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("sim.world.sources.download.RETRIES", 0)  # each waits a second or more
     return server
 
 

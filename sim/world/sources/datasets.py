@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sim.core.cache import cache_folder
+from sim.core.cache import cache_entry
+from sim.world.sources.prepared import checksum_of
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,17 @@ class DataSet:
     """Each file's name and SHA-256."""
     licence: str
     citation: str
+    spare_addresses: tuple[str, ...] = ()
+    """Where else the publishers keep the same files."""
 
     @property
     def folder(self) -> Path:
-        return cache_folder() / "downloads" / self.name
+        return cache_entry("downloads", self.name)
 
     def is_downloaded(self) -> bool:
-        """Files get their final name only after their checksum has passed."""
-        return all((self.folder / name).is_file() for name in self.files)
+        """A damaged file counts as missing."""
+        files = {self.folder / name: sha256 for name, sha256 in self.files.items()}
+        return all(file.is_file() and checksum_of(file) == files[file] for file in files)
 
 
 JESTER = DataSet(
@@ -47,6 +51,10 @@ JESTER = DataSet(
     licence="Free for research use, with acknowledgement.",
     citation='Goldberg, Roeder, Gupta and Perkins, "Eigentaste: A Constant Time Collaborative '
     'Filtering Algorithm", Information Retrieval 4(2), 2001.',
+    spare_addresses=(
+        "https://raw.githubusercontent.com/BerkeleyAutomation/Jester-Frontend/"
+        "4449c6e7f4a8d3644308f5c5edc7e11404ea808b/dataset",
+    ),
 )
 
 MOVIELENS_CITATION = (

@@ -15,29 +15,31 @@ from sim.core.errors import InputError
 from sim.world.sources.datasets import DataSet
 
 TIMEOUT_SECONDS = 30
+RETRIES = 2
 
 
 def download(dataset: DataSet) -> None:
-    address = (os.environ.get("POISONSIM_MIRROR") or dataset.address).rstrip("/")
-    print(
-        f"Downloading {dataset.name} from {address} into {dataset.folder}\n"
-        f"Licence: {dataset.licence}\nCite: {dataset.citation}",
-        file=sys.stderr,
-    )
-    for name in dataset.files:
+    mirror = os.environ.get("POISONSIM_MIRROR", "").rstrip("/")
+    print(f"Licence: {dataset.licence}\nCite: {dataset.citation}", file=sys.stderr)
+    failures = []
+    for address in [mirror] if mirror else [dataset.address, *dataset.spare_addresses]:
+        print(f"Downloading {dataset.name} from {address} into {dataset.folder}", file=sys.stderr)
         try:
-            with _Bar(name) as bar:
-                over_http = pooch.HTTPDownloader(
-                    progressbar=bar, chunk_size=1 << 16, timeout=TIMEOUT_SECONDS
-                )
-                _retrieve(dataset, name, f"{address}/{name}", over_http)
+            for name in dataset.files:
+                with _Bar(name) as bar:
+                    over_http = pooch.HTTPDownloader(
+                        progressbar=bar, chunk_size=1 << 16, timeout=TIMEOUT_SECONDS
+                    )
+                    _retrieve(dataset, name, f"{address}/{name}", over_http, RETRIES)
+            return
         except (OSError, ValueError) as error:
-            wanted = ", ".join(f"{dataset.address}/{file}" for file in dataset.files)
-            raise InputError(
-                f"Could not download {address}/{name}: {_cause(error)}.\n"
-                f"Get {wanted} another way. Then pass the folder with --set world.path=FOLDER, "
-                f"or keep it for every run with: sim data fetch {dataset.name} --from FOLDER"
-            ) from None
+            failures.append(f"Could not download {address}/{name}: {_cause(error)}.\n")
+    wanted = ", ".join(f"{dataset.address}/{file}" for file in dataset.files)
+    raise InputError(
+        f"{''.join(failures)}"
+        f"Get {wanted} another way. Then pass the folder with --set world.path=FOLDER, "
+        f"or keep it for every run with: sim data fetch {dataset.name} --from FOLDER"
+    )
 
 
 def adopt(dataset: DataSet, origin: Path) -> None:
@@ -55,11 +57,14 @@ def adopt(dataset: DataSet, origin: Path) -> None:
             ) from None
 
 
-def _retrieve(dataset: DataSet, name: str, origin: str, downloader: Callable[..., object]) -> None:
+def _retrieve(
+    dataset: DataSet, name: str, origin: str, downloader: Callable[..., object], retries: int = 0
+) -> None:
     pooch.get_logger().setLevel("WARNING")
     dataset.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(dataset.folder.with_suffix(".lock")):
-        pooch.retrieve(origin, dataset.files[name], name, dataset.folder, downloader=downloader)
+        files = pooch.Pooch(dataset.folder, "", dict(dataset.files), {name: origin}, retries)
+        files.fetch(name, downloader=downloader)
 
 
 def _cause(error: BaseException) -> str:

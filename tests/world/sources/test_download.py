@@ -59,3 +59,27 @@ def test_adopting_a_copy(tmp_path, mirror):
     adopt(DATASET, tmp_path / "renamed.zip")
     assert (fetch(DATASET) / "ml-1m.zip").read_bytes() == CONTENT
     assert not mirror.asked
+
+
+def test_a_busy_host_is_asked_again(mirror, monkeypatch):
+    monkeypatch.setattr("sim.world.sources.download.RETRIES", 1)
+    mirror.files, mirror.busy = {"ml-1m.zip": CONTENT}, 1
+    assert (fetch(DATASET) / "ml-1m.zip").read_bytes() == CONTENT
+    assert mirror.asked == ["ml-1m.zip"] * 2
+
+
+def test_the_second_copy_is_tried_under_the_same_checksum(mirror, monkeypatch):
+    monkeypatch.delenv("POISONSIM_MIRROR")
+    main, spare = f"{mirror.address}/main", f"{mirror.address}/spare"
+    dataset = replace(DATASET, address=main, spare_addresses=(spare,))
+    mirror.files = {"spare/ml-1m.zip": CONTENT[::-1]}
+    with pytest.raises(InputError, match=r"main.*404.*\n.*spare.*checksum"):
+        fetch(dataset)
+    mirror.files = {"spare/ml-1m.zip": CONTENT}
+    assert (fetch(dataset) / "ml-1m.zip").read_bytes() == CONTENT
+
+
+def test_a_damaged_download_is_fetched_again(mirror):
+    mirror.files["ml-1m.zip"] = CONTENT
+    (fetch(DATASET) / "ml-1m.zip").write_bytes(b"")
+    assert (fetch(DATASET) / "ml-1m.zip").read_bytes() == CONTENT

@@ -1,4 +1,5 @@
 import hashlib
+import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from sim.core.cache import cache_folder
 from sim.world import Vectors
 from sim.world.sources import prepared as cache
 
@@ -60,7 +62,50 @@ def test_interrupted_and_damaged_entries_are_rebuilt(monkeypatch):
         patch.delattr(np, "save")
         cache.prepared([], {}, build)
     cache.prepared([], {}, build)
-    [users] = cache.prepared_folder().glob("*/users.npy")
+    [users] = cache_folder().glob("prepared/*/users.npy")
     users.write_bytes(users.read_bytes()[:-8])
     assert np.array_equal(cache.prepared([], {}, build).users, np.eye(2))
     assert build.calls == 3
+
+
+def test_emptied_checksums_do_not_make_two_files_alike(tmp_path):
+    files = [tmp_path / "a", tmp_path / "b"]
+    for file in files:
+        file.write_text(file.name)
+        os.utime(file, (1e9, 1e9))
+    right = [cache.checksum_of(file) for file in files]
+    first, second = cache_folder().glob("checksums/*")
+    first.write_bytes(second.read_bytes())
+    second.write_bytes(b"")
+    assert [cache.checksum_of(file) for file in files] == right
+
+
+@pytest.mark.parametrize("name", ["users.npy", "index.json", "checksums"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda _: b"",
+        lambda _: b"{}",
+        lambda old: old[:-1] + b"@",
+        lambda old: old.replace(b'"b"', b'"c"'),
+    ],
+)
+def test_no_damage_changes_the_result(name, damage):
+    cache.prepared([], {}, Builder())
+    [file] = cache_folder().glob(f"prepared/*/{name}")
+    file.write_bytes(damage(file.read_bytes()))
+    build = Builder()
+    for _ in range(2):
+        found = cache.prepared([], {}, build)
+        assert np.array_equal(found.users, np.eye(2)) and found.labels == ["é", "b"]
+    assert build.calls <= 1
+
+
+def test_an_entry_of_version_0_1_is_used():
+    key = hashlib.sha256(b"[1, [], {}]").hexdigest()
+    (folder := cache_folder() / "prepared" / key[:32]).mkdir(parents=True)
+    for name in ("users", "arms"):
+        np.save(folder / f"{name}.npy", np.eye(3))
+    index = {"format": 1, "arrays": ["users", "arms"], "fields": {"name": "old", "checksum": key}}
+    (folder / "index.json").write_text(json.dumps(index))
+    assert cache.prepared([], {}, Builder()).name == "old"
