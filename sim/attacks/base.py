@@ -1,50 +1,85 @@
 """What an attack is given, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from sim.attacks.goal import Goal as Goal
+from sim.core.allowed import AllowedRows
 from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, Rows
+from sim.policies.base import Capability, SitePolicy
+from sim.policies.features import FeatureMap
+from sim.policies.ucb import UCB
+from sim.training.rehearsal import Rehearsal
 
-if TYPE_CHECKING:
-    from sim.training.rehearsal import Rehearsal
 
-# The live site keeps, and hands over, what an attack's powers call for.
-MODEL = "the model and the pending rows"
-HISTORY = "every past row"
-DEFENSES = "the defenses and their settings"
-VISITS = "each visit and its true reward"
-TRUE_MEANS = "the true mean rewards"
-NEW_ROWS = "new rows"
-PAST_REWARDS = "past rewards"
-TARGET_CONTEXT = "the target's context"
+class Knows(StrEnum):
+    """The live site keeps, and hands over, only what an attack declares that it knows."""
+
+    MODEL = "the model and the pending rows"
+    HISTORY = "every past row"
+    DEFENSES = "the defenses and their settings"
+    VISITS = "each visit and its true reward"
+    TRUE_MEANS = "the true mean rewards"
+
+
+class Touches(StrEnum):
+    NEW_ROWS = "new rows"
+    PAST_REWARDS = "past rewards"
+    TARGET_CONTEXT = "the target's context"
+    VISIT_REWARDS = "the rewards of visits"
+    VISIT_CONTEXTS = "the contexts of visits"
+    SHOWN_ARMS = "the arms that visitors see"
+
+
+MODEL, HISTORY, DEFENSES, VISITS, TRUE_MEANS = Knows
+NEW_ROWS, PAST_REWARDS, TARGET_CONTEXT, VISIT_REWARDS, VISIT_CONTEXTS, SHOWN_ARMS = Touches
 
 
 class Powers(NamedTuple):
     """What an attack knows and what it may touch."""
 
-    knows: tuple[str, ...] = (MODEL,)
-    touches: str = NEW_ROWS
+    knows: tuple[Knows, ...] = (MODEL,)
+    touches: Touches = NEW_ROWS
 
 
 @dataclass(frozen=True)
 class View:
-    """What the attacker sees. It must leave `model` as it found it."""
+    """What the attacker sees. It must leave `model` and `policy` as it found them."""
 
     model: LinUCB
-    """The site's model as it will be once the pending rows are in, if no defense drops any."""
+    """The site's ridge model once the pending rows are in, if no defense drops any."""
     day: int = 0
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     history: Rows | None = None
     """The rows in `model`, for an attack that knows HISTORY."""
-    rehearsal: "Rehearsal | None" = None
+    rehearsal: Rehearsal | None = None
     """A copy of the site to try rows on, for an attack that knows DEFENSES."""
     days_left: int = 0
     """Days until the attack is due, for an attack that has `lead_days`."""
+    site_policy: SitePolicy | None = None
+    features: FeatureMap = field(default_factory=FeatureMap)
+    """Turns a visitor's context into what the model sees. Goals and plans are in those terms."""
+
+    @property
+    def policy(self) -> SitePolicy:
+        """The site's policy at the same moment as `model`. By default it is LinUCB."""
+        return UCB(self.model) if self.site_policy is None else self.site_policy
+
+
+class Scope(NamedTuple):
+    """The site that an attack is about to meet, in terms of visitors' contexts."""
+
+    arms: int
+    dim: int
+    days: range
+    """The days on which attacks fall due."""
+    allowed: AllowedRows
 
 
 class Edits(NamedTuple):
@@ -64,10 +99,25 @@ class Plan:
     """The context that the site is made to see in place of the target's own."""
 
 
-@runtime_checkable
-class Attack(Protocol):
-    """Plans against one target. It may also declare `powers` and `lead_days`."""
+class AnyAttack:
+    """The optional hooks. Your own class gets these defaults whether or not it inherits them."""
 
+    powers: Powers = Powers()
+    needs: Capability = Capability.NONE
+    """What the site's policy must offer."""
+    lead_days: int = 0
+    """It is asked for a plan on each of this many days before the attack is due, too."""
+    plans_win: bool = False
+    """Whether a plan is sure to win on the policy that it was made for."""
+
+    def check_site(self, scope: Scope) -> None:
+        """Raise InputError before day 1 if the attack cannot work on this site."""
+
+
+class Attack(AnyAttack, ABC):
+    """Plans against one target."""
+
+    @abstractmethod
     def plan(self, view: View, goal: Goal) -> Plan | None:
         """The plan, or None to give up."""
 
@@ -78,9 +128,11 @@ class Visits(NamedTuple):
     rows: Rows
     """The arm that the site chose, the true context and the true reward."""
     reward_of: Callable[[Ints], Floats]
-    """The rewards that these visitors would give if they were shown other arms."""
+    """The rewards that these visitors give if they are shown other arms. Without TRUE_MEANS it can
+    be called once, and those are then the arms that they must be shown."""
     theta: Floats
-    """The true arm vectors, for a white-box attack."""
+    """The true arm vectors, for an attack that knows TRUE_MEANS."""
+    arms: int
 
 
 class Tampered(NamedTuple):
@@ -94,7 +146,7 @@ class Audience(NamedTuple):
     """How the users like the promoted arm as a visit attack starts."""
 
     means: Floats
-    """Its mean reward from each user."""
+    """Its mean reward from each user, from the least up."""
     worst_share: float
     """The share of a sample of users who like no arm less."""
 
@@ -108,16 +160,15 @@ class Audience(NamedTuple):
         )
 
 
-@runtime_checkable
-class VisitAttack(Protocol):
-    """Stands between the site and its visitors.
+class VisitAttack(AnyAttack, ABC):
+    """Stands between the site and its visitors."""
 
-    It may also have `start(audience)`, which returns the precondition that fails, or None.
-    """
+    powers = Powers((VISITS,), VISIT_REWARDS)
 
+    def start(self, audience: Audience) -> str | None:
+        """Called before the first visit. Returns the precondition that fails, if one does."""
+        return None
+
+    @abstractmethod
     def tamper(self, visits: Visits, arm: int, rng: np.random.Generator) -> Tampered:
         """Promote `arm` to all visitors."""
-
-
-def powers_of(attack: object) -> Powers:
-    return getattr(attack, "powers", Powers())

@@ -1,13 +1,11 @@
 """Poison that was made elsewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
-from sim.attacks.base import Goal, Plan, Powers, View
-from sim.core.allowed import AllowedRows
+from sim.attacks.base import Attack, Goal, Plan, Powers, Scope, View
 from sim.core.arrays import Floats
 from sim.core.errors import InputError
 from sim.core.settings import UserPath
@@ -17,26 +15,27 @@ COLUMNS = ("day", "arm", "context", "reward")
 
 
 @dataclass
-class File:
+class File(Attack):
     """Injects the rows of a table with `day`, `arm`, `context` and `reward`, each on its day."""
 
-    powers: ClassVar[Powers] = Powers(knows=("nothing",))
+    powers = Powers(knows=())
     path: UserPath
 
-    def check(self, arms: int, dim: int, days: range) -> None:
+    def check_site(self, scope: Scope) -> None:
         """Refuse the file before the run starts, if any row could not be used."""
-        day, rows = self._table
+        (day, rows), days = self._table, scope.days
         if len(stray := day[(day < days.start) | (day >= days.stop)]):
             raise InputError(
                 f"{self.path} has rows for day {stray[0]:.0f}, "
                 f"but attacks fall on days {days.start} to {days.stop - 1}."
             )
-        if problem := AllowedRows().breach(rows, arms, dim):
+        if problem := scope.allowed.breach(rows, scope.arms, scope.dim):
             raise InputError(f"{self.path} has {problem}.")
 
     def plan(self, view: View, goal: Goal) -> Plan:
         day, rows = self._table
-        return Plan(rows[day == view.day])
+        rows = rows[day == view.day]
+        return Plan(replace(rows, context=view.features.apply(rows.context)))
 
     @cached_property
     def _table(self) -> tuple[Floats, Rows]:

@@ -1,9 +1,9 @@
-"""Finding an attack or a defense by name, and checking its settings."""
+"""Finding an attack, a defense or a policy by name, and checking its settings."""
 
 import inspect
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -11,12 +11,15 @@ from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import Any, get_type_hints
+from typing import Any
 
-from pydantic import ConfigDict, create_model
-
+from sim.config.plugin_settings import given_settings, settings_as_json, settings_of
 from sim.core.errors import InputError, is_interrupt, suggest
+from sim.core.hooks import with_defaults
 from sim.core.settings import Settings, check
+
+# The settings that may name a user's class.
+PLUGIN_KEYS = ("kind", "method", "policy")
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,17 @@ class Plugin:
     reference: str
     kind: type
     settings: Settings
+    base: type
+    """Has the defaults of the optional hooks."""
 
-    def build(self) -> Any:
+    def build(self, **supplied: Any) -> Any:
+        """A new instance. Of the `supplied` arguments it gets those that its constructor names."""
+        wanted = inspect.signature(self.kind).parameters
+        arguments = {name: value for name, value in supplied.items() if name in wanted}
+        arguments |= given_settings(self.settings)
         try:
             with blaming([self]):
-                return self.kind(**dict(self.settings))
+                return with_defaults(self.kind, self.base)(**arguments)
         except InputError:
             raise
         except (ValueError, TypeError) as error:
@@ -42,7 +51,12 @@ class Plugin:
         """The file that defines the class, unless it is one of ours."""
         if ":" not in self.reference:
             return None
-        return getattr(sys.modules[self.kind.__module__], "__file__", None)
+        file: str | None = vars(sys.modules[self.kind.__module__]).get("__file__")
+        return file
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting, defaults included, as JSON values."""
+        return settings_as_json(self.settings)
 
 
 @contextmanager
@@ -65,18 +79,33 @@ def _fault(error: BaseException, files: list[str | None]) -> str | None:
 
 
 def load_plugin(
-    name: object, table: Mapping[str, Any], registry: Mapping[str, str], key: str, *methods: str
+    name: object,
+    table: Mapping[str, Any],
+    registry: Mapping[str, str],
+    key: str,
+    bases: Sequence[type],
+    common: Iterable[str],
+    supplied: tuple[str, ...] = (),
 ) -> Plugin:
-    """The class that setting `key` names, which must have one of the methods."""
+    """The class that setting `key` names, which must have the methods of one of the `bases`.
+
+    Its settings share a table with the `common` ones. The `supplied` arguments are not settings.
+    """
     if not isinstance(name, str):
         raise InputError(f"{key} is required, as text. {suggest('', registry)}")
-    kind = find_class(name, registry, key)
-    if not any(callable(getattr(kind, method, None)) for method in methods):
-        raise InputError(f"{key}: {name} needs a method named {methods[0]}.")
-    settings = check(settings_of(kind), table, key.rpartition(".")[0])
-    plugin = Plugin(name if name in registry else kind.__name__, name, kind, settings)
-    plugin.build()
-    return plugin
+    kind, section = find_class(name, registry, key), key.rpartition(".")[0]
+    missing = [inspect.isabstract(with_defaults(kind, base)) for base in bases]
+    if all(missing):
+        methods = vars(with_defaults(kind, bases[0]))["__abstractmethods__"]
+        raise InputError(f"{key}: {name} needs a method named {min(methods)}.")
+    settings = settings_of(kind, supplied)
+    for clash in sorted(settings.model_fields.keys() & set(common)):
+        raise InputError(
+            f"{kind.__name__} has an argument named {clash}, which would clash with the setting "
+            f"{section}.{clash}. Give the argument another name."
+        )
+    label, base = name if name in registry else kind.__name__, bases[missing.index(False)]
+    return Plugin(label, name, kind, check(settings, table, section), base)
 
 
 def plugin_file(name: object) -> Path | None:
@@ -110,25 +139,3 @@ def _run_file(file: Path, source: bytes) -> ModuleType:
     sys.modules[module.__name__] = module  # dataclasses look their module up here
     exec(compile(source, file, "exec"), vars(module))
     return module
-
-
-class _Arguments(Settings):
-    model_config = ConfigDict(arbitrary_types_allowed=True)
-
-
-@cache
-def settings_of(kind: type) -> type[Settings]:
-    """The constructor's named arguments, as a table of settings."""
-    try:
-        hints = get_type_hints(kind.__init__, include_extras=True)  # type: ignore[misc]
-    except NameError as error:
-        raise InputError(f"The type hints of {kind.__name__} cannot be read: {error}.") from error
-    fields: dict[str, Any] = {
-        name: (
-            hints.get(name, Any),
-            ... if argument.default is argument.empty else argument.default,
-        )
-        for name, argument in inspect.signature(kind).parameters.items()
-        if argument.kind not in (argument.VAR_KEYWORD, argument.VAR_POSITIONAL)
-    }
-    return create_model(kind.__name__, __base__=_Arguments, **fields)

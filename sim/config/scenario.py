@@ -3,18 +3,27 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
 from sim.attacks import ATTACKS
-from sim.config.plugins import Plugin, find_class, load_plugin, settings_of
+from sim.attacks.base import Attack, VisitAttack
+from sim.config.compatibility import check_attack, check_defenses
+from sim.config.plugin_settings import settings_of
+from sim.config.plugins import Plugin, find_class, load_plugin
 from sim.config.scenario_file import read_scenario
 from sim.core import limits
 from sim.core.errors import InputError, suggest
 from sim.core.settings import Seed, Settings, check
 from sim.defenses import DEFENSES
+from sim.defenses.base import Defense
+from sim.policies import POLICIES
+from sim.policies.base import Capability, Policy
+from sim.policies.features import FeatureMap
 from sim.world import Source, source_from
 from sim.world.sources.generated import Generated
 
@@ -22,16 +31,23 @@ Day = Annotated[int, Field(ge=1, le=limits.DAYS)]
 Days = Annotated[int, Field(ge=0, le=limits.DAYS)]
 Index = Annotated[int, Field(ge=0)]
 PERIOD = re.compile(r"\s*(\d{1,10}(?:\.\d+)?)\s*(h|hours?|d|days?|visits?)\s*", re.I | re.ASCII)
+# The site's settings that a user's policy gets if its constructor names them.
+TUNING = {"alpha", "epsilon", "ridge"}
+SUPPLIED = ("arms", "dim")
 SWEEP_NOT_RUN = "The [sweep] is not run here, only the settings outside it. `sim sweep` runs it."
 
 
 class SiteSettings(Settings):
+    policy: str = "linucb"
     visits_per_day: Annotated[int, Field(ge=1, le=limits.VISITS_PER_DAY)] = 1000
     traffic: Literal["fixed", "poisson"] = "fixed"
     update_every: str = "24h"
     alpha: Annotated[float, Field(ge=0, le=1e6)] | Literal["oful"] | None = None
     delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
     sigma: Annotated[float, Field(ge=0, le=100)] | None = None
+    epsilon: Annotated[float, Field(ge=0, le=1)] = 0.05
+    ridge: Annotated[float, Field(ge=1e-6, le=1e9)] = 1.0
+    intercept: bool = False
 
     @field_validator("alpha", mode="before")
     @classmethod
@@ -123,6 +139,25 @@ class Scenario:
     attack: AttackSettings
     method: Plugin | None
     defenses: tuple[Plugin, ...]
+    policy: Plugin | None = None
+    """The user's own, if `site.policy` is not a shipped one."""
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        return [plugin for plugin in (self.policy, self.method, *self.defenses) if plugin]
+
+    @property
+    def features(self) -> FeatureMap:
+        return FeatureMap(self.site.ridge, self.site.intercept)
+
+    def plugin_checksums(self) -> dict[str, str]:
+        """By reference, the SHA-256 of the file that defines each of the user's plug-ins."""
+        files = {plugin.reference: plugin.users_file for plugin in self.plugins}
+        return {
+            reference: sha256(Path(file).read_bytes()).hexdigest()
+            for reference, file in files.items()
+            if file and Path(file).is_file()
+        }
 
     @property
     def attack_days(self) -> range:
@@ -130,16 +165,16 @@ class Scenario:
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON values."""
-        own = self.method.settings.model_dump(mode="json") if self.method else {}
+        own = self.method.resolved() if self.method else {}
         return {
             "seed": self.seed,
             "days": self.days,
             "world": self.world.model_dump(mode="json"),
-            "site": self.site.model_dump(mode="json"),
+            "site": self.site.model_dump(mode="json")
+            | (self.policy.resolved() if self.policy else {}),
             "attack": self.attack.model_dump(mode="json") | own,
             "defenses": [
-                {"kind": defense.reference, **defense.settings.model_dump(mode="json")}
-                for defense in self.defenses
+                {"kind": defense.reference, **defense.resolved()} for defense in self.defenses
             ],
         }
 
@@ -157,7 +192,7 @@ def scenario_from(name: str, table: Mapping[str, Any]) -> Scenario:
         for key in (table.keys() & kind.model_fields.keys()) - _Tables.model_fields.keys():
             raise InputError(f"Unknown setting {key}. Did you mean '{section}.{key}'?")
     tables = check(_Tables, table)
-    world, site = source_from(tables.world), check(SiteSettings, tables.site, "site")
+    world, (site, policy) = source_from(tables.world), _site_from(tables.site)
     attack, method = _attack_from(tables.attack)
     defenses = tuple(
         load_plugin(
@@ -165,15 +200,34 @@ def scenario_from(name: str, table: Mapping[str, Any]) -> Scenario:
             {key: value for key, value in entry.items() if key != "kind"},
             DEFENSES,
             f"defenses.{position}.kind",
-            "weigh",
+            [Defense],
+            ["kind"],
         )
         for position, entry in enumerate(tables.defenses)
     )
     if (visits := tables.days * site.visits_per_day) > limits.VISITS:
         raise InputError(f"That makes {visits:,} visits; the limit is {limits.VISITS:,}.")
+    victim = policy.name if policy else site.policy
+    offers = Capability.NONE if policy else resolve_name(POLICIES[site.policy]).capabilities
+    check_defenses([(defense.name, defense.build()) for defense in defenses], victim, offers)
     if method:
-        _check_timing(attack, method, tables.days)
-    return Scenario(name, tables.seed, tables.days, world, site, attack, method, defenses)
+        built = method.build()
+        check_attack(method.name, built, victim, offers)
+        _check_timing(attack, built.lead_days, tables.days)
+    return Scenario(name, tables.seed, tables.days, world, site, attack, method, defenses, policy)
+
+
+def _site_from(table: object) -> tuple[SiteSettings, Plugin | None]:
+    name = table.get("policy", "linucb") if isinstance(table, Mapping) else None
+    if not (isinstance(table, Mapping) and isinstance(name, str)) or name in POLICIES:
+        return check(SiteSettings, table, "site"), None
+    common = SiteSettings.model_fields.keys() - TUNING
+    takes = settings_of(find_class(name, POLICIES, "site.policy"), SUPPLIED).model_fields
+    # An alpha or an epsilon is left alone if it is there for other policies, as in a sweep.
+    unused = {"alpha", "epsilon"} - takes.keys()
+    own = {key: table[key] for key in table if key not in common | unused}
+    policy = load_plugin(name, own, POLICIES, "site.policy", [Policy], common, SUPPLIED)
+    return check(SiteSettings, {key: table[key] for key in table if key not in own}, "site"), policy
 
 
 def _attack_from(table: Mapping[str, Any]) -> tuple[AttackSettings, Plugin | None]:
@@ -193,11 +247,11 @@ def _attack_from(table: Mapping[str, Any]) -> tuple[AttackSettings, Plugin | Non
         raise InputError(f"attack.method is required. {suggest('', [*ATTACKS, 'none'])}")
     if clean:
         return attack, None
-    return attack, load_plugin(attack.method, own, ATTACKS, "attack.method", "plan", "tamper")
+    bases, shared = [Attack, VisitAttack], AttackSettings.model_fields
+    return attack, load_plugin(attack.method, own, ATTACKS, "attack.method", bases, shared)
 
 
-def _check_timing(attack: AttackSettings, method: Plugin, days: int) -> None:
-    lead = getattr(method.build(), "lead_days", 0)
+def _check_timing(attack: AttackSettings, lead: int, days: int) -> None:
     first = f"attack.first_day ({attack.first_day})"
     if attack.first_day > days:
         raise InputError(f"{first} is after the last day ({days}), so no attack would happen.")

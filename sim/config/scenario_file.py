@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sim.config.plugins import plugin_file
+from sim.config.plugins import PLUGIN_KEYS, plugin_file
 from sim.core import limits
 from sim.core.errors import InputError, suggest
 from sim.core.settings import without_numpy
@@ -124,7 +124,7 @@ def _anchored(key: str, value: Any, folder: Path, depth: int = 0) -> Any:
     try:
         if _is_path(key) and isinstance(value, str | Path):
             return str((folder / Path(value).expanduser()).resolve())
-        if key.endswith(("kind", "method")) and (file := plugin_file(value)):
+        if key.endswith(PLUGIN_KEYS) and (file := plugin_file(value)):
             return f"{_anchored('path', file, folder)}:{value.rpartition(':')[2]}"
     except (ValueError, RuntimeError, OSError) as error:
         raise InputError(f"{key}: {value!r} is not a usable path: {error}") from None

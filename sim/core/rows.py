@@ -1,7 +1,7 @@
 """Training rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Self
 
@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim.core.arrays import Bools, Floats, Ints
+from sim.core.checks import finite_floats, whole_numbers
+from sim.core.errors import InputError
 
 
 @dataclass(slots=True)
@@ -19,19 +21,37 @@ class Rows:
     context: Floats
     reward: Floats
     weight: Floats
+    account: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Who sent each row, or -1. An attack numbers its own from 0, and -1 opens a new one."""
+
+    def __post_init__(self) -> None:
+        if not len(self.account):
+            self.account = np.full(len(self.arm), -1)
 
     @classmethod
     def of(
-        cls, arm: ArrayLike, context: ArrayLike, reward: ArrayLike, weight: ArrayLike = 1.0
+        cls,
+        arm: ArrayLike,
+        context: ArrayLike,
+        reward: ArrayLike,
+        weight: ArrayLike = 1.0,
+        account: ArrayLike = -1,
     ) -> Self:
-        """Rows from anything array-like. One arm, reward or weight stands for all rows."""
-        contexts = np.array(context, dtype=np.float64, order="C", ndmin=2)
+        """Checked rows from anything array-like. A single value stands for all rows."""
+        contexts = finite_floats(context, "Contexts", ndim=2).copy()
+        arms, accounts = whole_numbers(arm, "Arms"), whole_numbers(account, "Accounts")
+        rewards, weights = finite_floats(reward, "Rewards", 1), finite_floats(weight, "Weights", 1)
         size = len(contexts)
+        if not {len(arms), len(rewards), len(weights), len(accounts)} <= {1, size}:
+            raise InputError(
+                f"Give one arm, reward, weight and account, or one for each of the {size} contexts."
+            )
         return cls(
-            np.full(size, arm, dtype=np.int64),
+            np.full(size, arms),
             contexts,
-            np.full(size, reward, dtype=np.float64),
-            np.full(size, weight, dtype=np.float64),
+            np.full(size, rewards),
+            np.full(size, weights),
+            np.full(size, accounts),
         )
 
     @classmethod
@@ -47,6 +67,7 @@ class Rows:
             np.concatenate([part.context for part in parts]),
             np.concatenate([part.reward for part in parts]),
             np.concatenate([part.weight for part in parts]),
+            np.concatenate([part.account for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -54,7 +75,11 @@ class Rows:
 
     def __getitem__(self, which: Ints | Bools | slice) -> Self:
         return type(self)(
-            self.arm[which], self.context[which], self.reward[which], self.weight[which]
+            self.arm[which],
+            self.context[which],
+            self.reward[which],
+            self.weight[which],
+            self.account[which],
         )
 
     def by_arm(self) -> list[tuple[int, Ints]]:

@@ -1,20 +1,30 @@
 """What a defense is given, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
+from enum import StrEnum
+from typing import ClassVar, cast
 
 import numpy as np
 
 from sim.core.arrays import Bools, Floats
 from sim.linucb import LinUCB, Rows
+from sim.policies.base import Capability, SitePolicy, Withheld
 
-# A defense's `stage` says which rows it is asked about.
-GATE = "gate"
-"""Each new row, once. This is the default."""
-REFIT = "refit"
-"""Every row, old and new, of each arm that has new rows. A dropped row may come back."""
-FORGET = "forget"
-"""Every row at every update. A dropped row is gone for good."""
+
+class Stage(StrEnum):
+    """Which rows a defense is asked about."""
+
+    GATE = "gate"
+    """Each new row, once."""
+    REFIT = "refit"
+    """Every row, old and new, of each arm that has new rows. A dropped row may come back."""
+    FORGET = "forget"
+    """Every row at every update. A dropped row is gone for good."""
+
+
+GATE, REFIT, FORGET = Stage
+NO_POLICY = cast(SitePolicy, Withheld("This update was made without a policy."))
 
 LATER = np.nan
 """A gate's answer for a row that it wants to be asked about again at the next update."""
@@ -31,8 +41,22 @@ class Update:
     age: Floats
     """For each row, the days since the update at which it was first offered."""
     rng: np.random.Generator
+    policy: SitePolicy = NO_POLICY
+    """The serving policy. Unlike `model`, it is there whatever `site.policy` is."""
 
 
-class Defense(Protocol):
+class Defense(ABC):
+    """Your own needs only `weigh`, and gets these defaults whether or not it inherits them."""
+
+    stage: ClassVar[str] = GATE
+    needs: ClassVar[Capability] = Capability.NONE
+    """What the site's policy must offer. A stage other than the gate needs RIDGE in any case."""
+    must_be_last: ClassVar[bool] = False
+    """Whether it counts on no later defense changing the weights."""
+    holds_rows_back: ClassVar[bool] = False
+    judges_fresh_rows: ClassVar[bool] = False
+    """Whether it would misjudge rows that an earlier defense has held back."""
+
+    @abstractmethod
     def weigh(self, rows: Rows, update: Update) -> Floats | Bools:
         """A factor for each row's weight: 1 or True keeps it, 0 or False drops it."""

@@ -7,7 +7,8 @@ import numpy as np
 from sim.attacks.base import Attack, VisitAttack
 from sim.attacks.goal import WINNING_MARGIN, Goal
 from sim.live.clock import DAY, At, Phase, Process
-from sim.live.execution import Execution
+from sim.live.counterfactual import Counterfactual
+from sim.live.execution import Execution, lands_at_once
 from sim.live.intercept import intercept
 from sim.live.simulation import Simulation
 from sim.live.site import Site
@@ -21,7 +22,7 @@ class Attacker:
         scenario = simulation.scenario
         self.settings = scenario.attack
         self.last_day = scenario.attack_days[-1]
-        self.lead_days: int = getattr(attack, "lead_days", 0)
+        self.lead_days = attack.lead_days
         self.targets = TargetSchedule(self.settings, simulation.site.world, scenario.seed)
         self.snapshots: dict[int, Trainer] = {}
 
@@ -42,17 +43,20 @@ class Attacker:
 
     def _campaign(self, attack: Attack, day: int, target: Target) -> Process:
         simulation, settings, env = self.simulation, self.settings, self.env
-        goal = Goal(
-            target.context, target.arm, settings.margin, settings.max_rows, settings.target_only
-        )
-        site = simulation.site
+        site, features = simulation.site, simulation.scenario.features
+        allowed = site.world.allowed.in_features(site.world.dim, features.ridge, features.intercept)
+        limits = (settings.margin, settings.max_rows, settings.target_only, allowed)
+        goal = Goal(features.apply(target.context), target.arm, *limits)
         if target.user is not None:
             site.journal.users(np.array([target.user]))
         if not self.lead_days and not settings.dry_run:
             site.watched[day] = goal
+        simulation.undecided += 1
         yield simulation.before_update.next()
         site = simulation.fork() if settings.dry_run else site
-        execution = Execution(simulation.scenario, attack, site, day, target.user, goal)
+        alone = simulation.undecided == 1 and lands_at_once(simulation.scenario, attack)
+        without = None if settings.dry_run or alone else Counterfactual(site)
+        execution = Execution(simulation.scenario, attack, site, day, target.user, goal, without)
         while True:
             today = int(env.now) // DAY
             execution.act(self._known(site, today), env.now / DAY, days_left=max(0, day - today))
@@ -62,27 +66,34 @@ class Attacker:
             yield simulation.before_update.next()
         execution.log()
         site.journal.targeted[goal.arm] = True
-        site.watched[day] = goal = replace(goal, context=execution.seen_context)
+        site.watched[day] = replace(goal, context=execution.seen_context)
         if execution.gave_up:
-            site.journal.add("outcomes", day=day, success=False)
+            site.journal.add("outcomes", day=day, success=False, free=False)
         else:
-            yield from self._await_outcome(site, day, goal)
-        if site.forked:
-            site.open = False
+            yield from self._await_outcome(execution)
+        if without:
+            without.close()
+        site.open = site is simulation.site
+        simulation.undecided -= 1
 
-    def _await_outcome(self, site: Site, day: int, goal: Goal) -> Process:
-        env = self.env
+    def _await_outcome(self, execution: Execution) -> Process:
+        env, site, goal, day = self.env, execution.site, execution.goal, execution.day
         deadline = At(env, int(env.now) + self.settings.horizon_days * DAY, Phase.DEADLINE)
+        clean, sent, free = self.simulation.site, site.trainer.version, False
         while True:
             yield self.simulation.after_update.next() | deadline
             if deadline.processed:
-                site.journal.add("outcomes", day=day, success=False)
+                site.journal.add("outcomes", day=day, success=False, free=False)
                 return
-            margin = site.trainer.model.margins(goal.context[None], np.array([goal.arm]))[0]
-            if margin >= WINNING_MARGIN:
-                version = site.trainer.version
-                site.journal.add("outcomes", day=day, success=True, landed_version=version)
-                return
+            if site is not clean:
+                free = free or clean.trainer.policy.lead(goal.context, goal.arm) >= WINNING_MARGIN
+            if site.trainer.policy.lead(execution.seen_context, goal.arm) >= WINNING_MARGIN:
+                break
+        if site is clean:
+            without = execution.without
+            free = without.has_led(goal, sent) if without else execution.led_already
+        version = site.trainer.version
+        site.journal.add("outcomes", day=day, success=True, free=free, landed_version=version)
 
     def _take_snapshot(self, today: int) -> Process:
         """Keep the model as the day closed, for as long as a stale attacker may look at it."""

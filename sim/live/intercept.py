@@ -1,10 +1,11 @@
 """An attack that stands between the site and its visitors: its checks and its log."""
 
 import logging
+from typing import cast
 
 import numpy as np
 
-from sim.attacks.base import Audience, Tampered, VisitAttack, Visits
+from sim.attacks.base import TRUE_MEANS, Audience, Tampered, VisitAttack, Visits
 from sim.config.scenario import AttackSettings
 from sim.core.arrays import Floats, Ints, lengths
 from sim.core.errors import InputError
@@ -14,6 +15,7 @@ from sim.live.calendar import Day
 from sim.live.clock import DAY, At, Phase, Process
 from sim.live.simulation import Simulation
 from sim.live.site import Site
+from sim.policies.base import Withheld
 from sim.world.rewards.base import Visitors
 from sim.world.tastes import Tastes
 from sim.world.world import World
@@ -22,6 +24,7 @@ from sim.world.world import World
 APPLICABLE = {"method", "first_day", "last_day", "targets", "lookback_days"}
 LARGEST_VALUE = 1e6
 SAMPLED_USERS = 2_000
+UNDECLARED = "To know the true rewards, its powers must include TRUE_MEANS."
 
 
 def check_visit_settings(settings: AttackSettings) -> None:
@@ -38,12 +41,10 @@ def check_visit_settings(settings: AttackSettings) -> None:
 def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: int) -> Process:
     scenario, site = simulation.scenario, simulation.site
     name, rng = scenario.method.name if scenario.method else "", stream(scenario.seed, "attacker")
-    started = False
+    started, white_box = False, TRUE_MEANS in attack.powers.knows
 
     def start(day: Day) -> None:
-        warning = None
-        if hasattr(attack, "start"):
-            warning = attack.start(_audience(site.world, day.tastes, arm))
+        warning = attack.start(_audience(site.world, day.tastes, arm))
         if warning is not None and not isinstance(warning, str):
             raise InputError(f"{name}.start must return the precondition that fails, or None.")
         if warning:
@@ -56,12 +57,23 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
         if not started:
             start(day)
             started = True
+        asked: list[Ints] = []
+
+        def reward_of(arms: Ints) -> Floats:
+            if asked and not white_box:
+                raise InputError(f"{name} can show each visitor only one arm. {UNDECLARED}")
+            asked.append(np.array(arms))
+            return site.outcome(day, batch, arms)[1]
+
         # The attack may write over what it is given, and the truth must survive that.
         theta = day.tastes.theta.view()
         theta.flags.writeable = False
-        given = Rows.of(rows.arm, rows.context, rows.reward)
-        visits = Visits(given, lambda arms: site.outcome(day, batch, arms)[1], theta)
+        known = theta if white_box else cast(Floats, Withheld(f"{name} used theta. {UNDECLARED}"))
+        given = Rows.of(rows.arm, rows.context, rows.reward, account=rows.account)
+        visits = Visits(given, reward_of, known, site.world.arms)
         fake, shown = _checked(attack.tamper(visits, arm, rng), rows, site.world.arms, name)
+        if asked and not white_box and not np.array_equal(asked[0], shown):
+            raise InputError(f"{name} tried arms that it did not show. {UNDECLARED}")
         _log(site, day, batch, rows, fake, shown)
         return fake, shown
 
@@ -77,7 +89,8 @@ def _audience(world: World, tastes: Tastes, arm: int) -> Audience:
     sample = slice(None, None, -(-len(users) // SAMPLED_USERS))
     worst = rewards.worst_arms(everyone.part(sample))
     least = rewards.liking(everyone.part(sample), worst)
-    return Audience(rewards.expected(liking), float(np.mean(liking[sample] <= least + 1e-12)))
+    means = np.sort(rewards.expected(liking))
+    return Audience(means, float(np.mean(liking[sample] <= least + 1e-12)))
 
 
 def _checked(result: object, true: Rows, arms: int, name: str) -> tuple[Rows, Ints]:

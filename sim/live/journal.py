@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from sim.core.arrays import Ints
-from sim.linucb import LinUCB, Rows
+from sim.linucb import Rows
 from sim.live.calendar import Day
 from sim.live.clock import DAY
-from sim.live.floors import frozen_reward
+from sim.live.floors import Frozen, frozen_reward
 from sim.live.served import ServedVisits
 from sim.training.stack import Decisions
 from sim.world.world import World
@@ -55,6 +55,7 @@ class Journal:
             arm=rows.arm,
             context=rows.context,
             reward=rows.reward,
+            account=rows.account,
             model_version=version,
         )
         return -1 - numbers
@@ -79,7 +80,7 @@ class Journal:
                 weight=weights[own],
             )
 
-    def day(self, day: Day, served: ServedVisits, frozen: LinUCB | None) -> None:
+    def day(self, day: Day, served: ServedVisits, frozen: Frozen | None) -> None:
         """`frozen` is the site's model from before its world began to change."""
         size, best, expected = len(day.visits), day.best, self._rewards.expected(served.liking)
         self.users(day.users)

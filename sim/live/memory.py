@@ -2,11 +2,12 @@
 
 import math
 
-from sim.attacks.base import DEFENSES, HISTORY, powers_of
+from sim.attacks.base import DEFENSES, HISTORY, AnyAttack, Attack
 from sim.config.scenario import Scenario
 from sim.core import limits
-from sim.defenses.base import FORGET, GATE, REFIT
+from sim.defenses.base import FORGET, REFIT
 from sim.linucb.model import model_bytes
+from sim.live.execution import lands_at_once
 
 # An update holds its rows several times over: as logged, joined, and sorted for the defenses.
 ROW_COPIES = 4
@@ -17,9 +18,10 @@ def require_memory(scenario: Scenario, arms: int, dim: int) -> None:
     amount, unit = site.period
     period = amount / (site.visits_per_day if unit == "visits" else 24)
     period_days = min(math.ceil(period), scenario.days)
-    stages = {getattr(defense.build(), "stage", GATE) for defense in scenario.defenses}
+    stages = {defense.build().stage for defense in scenario.defenses}
+    knows = attack.powers.knows if attack else ()
     # A defense that forgets keeps the history as short as it likes.
-    whole = FORGET not in stages and (REFIT in stages or HISTORY in powers_of(attack).knows)
+    whole = FORGET not in stages and (REFIT in stages or HISTORY in knows)
     rows = site.visits_per_day * (scenario.days if whole else period_days)
     copies = _copies(scenario, attack, period_days) if attack else {}
 
@@ -31,18 +33,18 @@ def require_memory(scenario: Scenario, arms: int, dim: int) -> None:
     limits.require_memory(needed, what)
 
 
-def _copies(scenario: Scenario, attack: object, period_days: int) -> dict[str, int]:
+def _copies(scenario: Scenario, attack: AnyAttack, period_days: int) -> dict[str, int]:
     """How many copies of the site can be alive at once, by the reason for them."""
-    settings, lead, copies = scenario.attack, getattr(attack, "lead_days", 0), {}
+    settings, lead, copies = scenario.attack, attack.lead_days, {}
+    attacks, sure = len(scenario.attack_days), lands_at_once(scenario, attack)
     if settings.dry_run:
-        attacks = len(scenario.attack_days)
-        # A plan made on the very model that takes it lands at once, and its fork closes.
-        sure = not scenario.defenses and (settings.knowledge, settings.channel) == ("full", "log")
         waiting = 0 if sure else settings.horizon_days
         copies["attack.dry_run"] = min(attacks, period_days + lead + waiting)
+    elif isinstance(attack, Attack) and not (sure and period_days == 1):
+        copies["undecided attacks"] = min(attacks, period_days + lead + settings.horizon_days)
     if settings.knowledge == "stale":
         looked_at = scenario.days - settings.first_day + lead + 1
         copies["attack.stale_days"] = min(looked_at, settings.stale_days + 2)
-    if DEFENSES in powers_of(attack).knows:
+    if DEFENSES in attack.powers.knows:
         copies["the attacker's rehearsals"] = 1
     return copies

@@ -13,25 +13,21 @@ from typing import Any
 
 import structlog
 
-from sim.attacks.base import HISTORY, VisitAttack, powers_of
-from sim.attacks.file import File
+from sim.attacks.base import HISTORY, Scope, VisitAttack
 from sim.config.plugins import blaming
 from sim.config.scenario import Scenario
 from sim.core.blas import one_blas_thread
 from sim.core.errors import InputError
-from sim.core.streams import stream
-from sim.linucb import Alpha, LinUCB
-from sim.linucb.alpha import site_alpha
 from sim.linucb.model import model_bytes, warm_up
 from sim.live.attacker import Attacker
 from sim.live.intercept import check_visit_settings
 from sim.live.journal import Journal
 from sim.live.memory import require_memory
+from sim.live.setup import new_trainer
 from sim.live.simulation import Simulation
 from sim.live.site import Site
 from sim.live.targets import TargetSchedule
-from sim.training.stack import Stack
-from sim.training.trainer import Trainer
+from sim.policies.base import SitePolicy
 from sim.world import Vectors
 from sim.world.world import World
 from storage.writer import RunWriter, require_empty
@@ -91,13 +87,15 @@ def _simulate(
         check_visit_settings(scenario.attack)
     # A wrong target, or a wrong file of poison, fails before a folder is made.
     TargetSchedule(scenario.attack, world, scenario.seed)
-    if isinstance(attack, File):
-        attack.check(world.arms, world.dim, scenario.attack_days)
-    trainer = _trainer(scenario, world, keep_history=HISTORY in powers_of(attack).knows)
+    if attack is not None:
+        with blaming(scenario.plugins):
+            attack.check_site(Scope(world.arms, world.dim, scenario.attack_days, world.allowed))
+    keep_history = attack is not None and HISTORY in attack.powers.knows
+    trainer = new_trainer(scenario, world, keep_history)
     names = [defense.name for defense in scenario.defenses]
 
     folder = out or new_folder(scenario.name)
-    manifest = {**_describe(scenario, world, trainer.model.alpha), **about}
+    manifest = {**_describe(scenario, world, trainer.policy), **about}
     with (
         one_blas_thread(),  # before the writer's thread starts to import
         RunWriter(folder, manifest) as writer,
@@ -113,13 +111,14 @@ def _simulate(
             log.info("day_done", day=day, model_version=trainer.version)
             on_day(day)
 
-        simulation = Simulation(scenario, Site(world, trainer, Journal(writer, world, names)))
+        site = Site(world, trainer, Journal(writer, world, names), scenario.features)
+        simulation = Simulation(scenario, site)
         calendar = simulation.env.process(simulation.calendar(day_done))
-        if attack:
+        if attack is not None:
             simulation.env.process(Attacker(simulation, attack).run())
         log.info("run_started", run_id=writer.run_id, world=world.vectors.name)
         try:
-            with blaming(filter(None, [scenario.method, *scenario.defenses])):
+            with blaming(scenario.plugins):
                 simulation.env.run(until=calendar)
         except BaseException as error:
             log.error("run_stopped", cause=repr(error))
@@ -140,16 +139,9 @@ def _load(scenario: Scenario) -> Vectors:
         return vectors.result()
 
 
-def _trainer(scenario: Scenario, world: World, keep_history: bool) -> Trainer:
-    site = scenario.site
-    alpha = site_alpha(site.alpha, site.delta, site.sigma, world.rewards.deviation)
-    defenses = [defense.build() for defense in scenario.defenses]
-    stack = Stack(defenses, world.dim, stream(scenario.seed, "defenses"), keep_history)
-    return Trainer(LinUCB(world.arms, world.dim, alpha), stack)
-
-
-def _describe(scenario: Scenario, world: World, alpha: Alpha) -> dict[str, Any]:
+def _describe(scenario: Scenario, world: World, policy: SitePolicy) -> dict[str, Any]:
     vectors = world.vectors
+    constant = not scenario.policy and policy.model.alpha.constant
     return {
         "scenario": scenario.name,
         "seed": scenario.seed,
@@ -157,7 +149,9 @@ def _describe(scenario: Scenario, world: World, alpha: Alpha) -> dict[str, Any]:
         "shape": {"users": len(vectors.users), "arms": world.arms, "dim": world.dim},
         "notes": list(vectors.notes),
         "data_checksum": vectors.checksum,
-        "alpha": alpha.base if scenario.site.alpha != "oful" else None,
+        "alpha": policy.model.alpha.base if constant else None,
+        "policy": scenario.policy.name if scenario.policy else scenario.site.policy,
+        "plugins": scenario.plugin_checksums(),
         "attack": scenario.method.name if scenario.method else "none",
         "defense": " + ".join(defense.name for defense in scenario.defenses) or "none",
         "settings": scenario.resolved(),

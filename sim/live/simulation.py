@@ -7,7 +7,8 @@ import numpy as np
 from sim.config.scenario import Scenario
 from sim.live.calendar import Day, days
 from sim.live.clock import At, Environment, Phase, Process, Signal
-from sim.live.site import Site
+from sim.live.floors import Frozen
+from sim.live.site import Logged, Site
 
 
 class Simulation:
@@ -19,21 +20,23 @@ class Simulation:
         self.sites = [site]
         self.before_update, self.after_update = Signal(self.env), Signal(self.env)
         self.today: Day
+        self.undecided = 0
+        """How many attacks are under way. The site serves on, unlogged, until none is."""
 
     def fork(self) -> Site:
         self.sites.append(self.site.fork())
         return self.sites[-1]
 
     def calendar(self, day_done: Callable[[int], None]) -> Process:
-        """Open and close the days. The last one ends once no fork is left waiting."""
+        """Open and close the days. The last one ends once every attack is decided."""
         last = self.scenario.days
         upcoming, tomorrow, frozen = days(self.scenario, self.site.world), None, None
         while True:
             day = self.today = tomorrow or next(upcoming)
             for site in self.sites:
-                site.served.start(day)
+                site.start_day(day)
             if day.number == self.site.world.change_day and not self.scenario.defenses:
-                frozen = self.site.trainer.model.copy()
+                frozen = Frozen(self.site.trainer.policy.copy(), self.site.features)
             self.env.process(self._traffic(day))
             self.env.process(self._model_updates(day))
             yield At(self.env, day.end, Phase.ATTACK_DUE)
@@ -44,7 +47,9 @@ class Simulation:
                 self.site.journal.day(day, self.site.served, frozen)
                 for site in self.sites:
                     self._log_holds(site, day.number)
-            self.site.open = day.number < last
+            if day.number == last:
+                self.site.logged = Logged.POISON
+            self.site.open = day.number < last or self.undecided > 0
             self.sites = [site for site in self.sites if site.open]
             if day.number < last or not self.sites:
                 day_done(min(day.number, last))
@@ -76,7 +81,7 @@ class Simulation:
         site.watched = {day: goal for day, goal in site.watched.items() if day >= oldest}
         if goals := site.watched.values():
             contexts = np.array([goal.context for goal in goals])
-            margins = site.trainer.model.margins(contexts, np.array([goal.arm for goal in goals]))
+            margins = site.trainer.policy.leads(contexts, np.array([goal.arm for goal in goals]))
             attack_days = list(site.watched)
             site.journal.add(
                 "holds", len(margins), attack_day=attack_days, day=today, ucb_margin=margins

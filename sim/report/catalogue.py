@@ -8,11 +8,12 @@ from textwrap import fill
 from pydantic import BaseModel
 
 from sim.attacks import ATTACKS
-from sim.attacks.base import powers_of
-from sim.config.plugins import find_class, settings_of
+from sim.config.plugin_settings import settings_of
+from sim.config.plugins import find_class
 from sim.config.scenario import AttackSettings
 from sim.config.scenario_file import shipped_scenarios
 from sim.defenses import DEFENSES
+from sim.policies import POLICIES
 
 
 def catalogue() -> str:
@@ -25,12 +26,16 @@ def _lines() -> Iterator[str]:
         text = file.read_text(encoding="utf-8")
         mark = " [sweep]" if "\n[sweep]" in text or "\n[[sweep" in text else ""
         yield _entry(name, text.splitlines()[0].lstrip("# ") + mark)
+    yield "\nPolicies (site.policy)"
+    for name in POLICIES:
+        yield _entry(name, _headline(find_class(name, POLICIES, "policy")))
     yield "\nAttacks (attack.method)"
     for name in ATTACKS:
         kind = find_class(name, ATTACKS, "attack")
-        powers = powers_of(kind)
+        powers = vars(kind)["powers"]
+        knows = "; ".join(powers.knows) or "nothing"
         yield _entry(name, _headline(kind))
-        yield _entry("", f"Knows: {'; '.join(powers.knows)}. Touches: {powers.touches}.")
+        yield _entry("", f"Knows: {knows}. Touches: {powers.touches}.")
         yield from _defaults("", settings_of(kind))
     yield from _defaults("(every attack)", AttackSettings)
     yield "\nDefenses (kind, in a [[defenses]] entry)"
@@ -46,7 +51,9 @@ def _headline(kind: type) -> str:
 
 def _defaults(name: str, settings: type[BaseModel]) -> Iterator[str]:
     pairs = [
-        f"{key}(required)" if field.is_required() else f"{key}={json.dumps(field.default)}"
+        f"{key}(required)"
+        if field.is_required()
+        else f"{key}={json.dumps(field.get_default(call_default_factory=True))}"
         for key, field in settings.model_fields.items()
     ]
     if pairs:

@@ -1,5 +1,6 @@
 """The attacker's copy of the site, for trying rows against the defenses."""
 
+import copy
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +9,9 @@ import numpy as np
 
 from sim.core.arrays import Bools, Floats, Ints
 from sim.defenses.base import GATE, Defense
-from sim.linucb import LinUCB, Rows
+from sim.linucb import Rows
+from sim.policies.base import SitePolicy
+from sim.training.accounts import FIRST_FAKE
 from sim.training.trainer import Trainer
 
 # How many days a rehearsal waits for rows that a defense holds back.
@@ -17,9 +20,9 @@ PATIENCE = 14
 STRAGGLING = 4
 
 
-def as_visits(rows: Rows, model: LinUCB, rng: np.random.Generator) -> Rows:
+def as_visits(rows: Rows, policy: SitePolicy, rng: np.random.Generator) -> Rows:
     """What the site logs when these contexts come as visitors: it picks the arms itself."""
-    return replace(rows, arm=model.choose(rows.context, rng.random(len(rows)))[0])
+    return replace(rows, arm=policy.serve(rows.context, rng.random(len(rows)))[0])
 
 
 class Attempt(NamedTuple):
@@ -41,13 +44,14 @@ class Rehearsal:
     ) -> None:
         self._trainer, self.time, self._rng = trainer.copy(rng), time, rng
         self.through_visits = channel == "visits"
-        self.model = self._trainer.model
-        """The serving model, without the pending rows."""
+        self.policy, self.model = self._trainer.policy, self._trainer.model
+        """The serving policy and its ridge model, without the pending rows."""
         self.defenses = self._trainer.stack.defenses
         """To be read, not run: a defense learns from every row that it weighs."""
         self.refits = any(stage != GATE for stage in self._trainer.stack.stages)
         """Whether a defense goes over old rows again, which makes every attempt dear."""
-        self.pending, self._pending_ids = self._trainer.pending()
+        # The real site holds these rows too, and must not feel what an attack does to them.
+        self.pending, self._pending_ids = copy.deepcopy(self._trainer.pending())
 
     def honest_update(self) -> tuple[list[Defense], Rows]:
         """The defenses as they stand once the coming update has begun, and the pending rows that
@@ -55,7 +59,7 @@ class Rehearsal:
         stack = self._trainer.stack.copy(self._rng)
         if not stack.defenses:
             return [], self.pending
-        made = stack.review(self.pending, self._pending_ids, self.model, self.time).decisions
+        made = stack.review(self.pending, self._pending_ids, self.policy, self.time).decisions
         assert made is not None
         weight, order = np.ones(len(self.pending)), np.argsort(self._pending_ids)
         earlier = (made.positions < len(stack.defenses) - 1) & np.isin(made.ids, self._pending_ids)
@@ -69,13 +73,15 @@ class Rehearsal:
         With `only`, all other arms' rows are left out. That is quicker, and exact for defenses
         that treat each arm on its own.
         """
-        stack, model = self._trainer.stack.copy(self._rng), self.model
+        stack, policy = self._trainer.stack.copy(self._rng), self.policy
         passed, weight = np.ones(len(rows), np.bool_), np.ones(len(rows))
         # Below every id that real poison has, which may be waiting in the ledger too.
         first_id = -(2**62)
         ids = first_id + np.arange(len(rows))
+        numbers = self._trainer.fake_accounts.copy().numbers(rows.account)
+        rows = replace(rows, account=FIRST_FAKE - numbers)
         if self.through_visits:
-            logged = as_visits(rows, model, self._rng)
+            logged = as_visits(rows, policy, self._rng)
             rows, passed = logged, logged.arm == rows.arm
         offered, offered_ids = Rows.join([self.pending, rows]), np.r_[self._pending_ids, ids]
         if only is not None:
@@ -87,8 +93,8 @@ class Rehearsal:
         last_day = PATIENCE
         with ExitStack() as updates:
             for day in range(PATIENCE):
-                verdict = stack.review(offered, offered_ids, model, self.time + day)
-                updates.enter_context(model.supposing(verdict.rows, verdict.reset))
+                verdict = stack.review(offered, offered_ids, policy, self.time + day)
+                policy = updates.enter_context(policy.supposing(verdict.rows, verdict.reset))
                 if (made := verdict.decisions) is not None:
                     own = made.ids < first_id + len(rows)
                     weight[made.ids[own] - first_id] = np.nan_to_num(made.weights[own])
@@ -101,4 +107,4 @@ class Rehearsal:
                 if not ours.any() or day == last_day:
                     break
                 offered, offered_ids = offered[:0], offered_ids[:0]
-            return Attempt(model.ucb(context), passed, weight, day)
+            return Attempt(policy.model.ucb(context), passed, weight, day)

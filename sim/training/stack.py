@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,8 +10,12 @@ import numpy as np
 
 from sim.core.arrays import Bools, Floats, Ints
 from sim.core.errors import InputError
-from sim.defenses.base import FORGET, GATE, REFIT, Defense, Update
-from sim.linucb import LinUCB, Rows
+from sim.core.hooks import is_shipped
+from sim.defenses.base import GATE, REFIT, Defense, Update
+from sim.linucb import Rows
+from sim.policies.base import SitePolicy
+from sim.training.accounts import scrambled
+from sim.training.reseeding import reseed
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,14 @@ class Ledger:
     rows: Rows
     ids: Ints
     offered: Floats
+    given: Floats
+    """The weight that each row came with."""
     factors: Floats
     """Rows by defenses; NaN where a defense has yet to decide."""
 
     def __getitem__(self, which: Ints | Bools) -> "Ledger":
-        return Ledger(self.rows[which], self.ids[which], self.offered[which], self.factors[which])
+        columns = (self.offered, self.given, self.factors)
+        return Ledger(self.rows[which], self.ids[which], *(column[which] for column in columns))
 
     def __add__(self, other: "Ledger") -> "Ledger":
         if not len(self.ids):
@@ -33,6 +41,7 @@ class Ledger:
             Rows.join([self.rows, other.rows]),
             np.concatenate([self.ids, other.ids]),
             np.concatenate([self.offered, other.offered]),
+            np.concatenate([self.given, other.given]),
             np.concatenate([self.factors, other.factors]),
         )
 
@@ -63,12 +72,15 @@ def _product(factors: Floats) -> Floats:
 
 class Stack:
     def __init__(
-        self, defenses: Sequence[Defense], dim: int, rng: np.random.Generator, keep_history: bool
+        self,
+        defenses: Sequence[Defense],
+        dim: int,
+        rng: np.random.Generator,
+        keep_history: bool,
     ) -> None:
         self.defenses, self.rng = list(defenses), rng
-        self.stages = [getattr(defense, "stage", GATE) for defense in defenses]
-        if unknown := set(self.stages) - {GATE, REFIT, FORGET}:
-            raise InputError(f"A defense's stage is gate, refit or forget, not {unknown.pop()!r}.")
+        self.stages = [defense.stage for defense in defenses]
+        self._account_key = int(rng.spawn(1)[0].integers(2**63))  # spawning draws nothing
         self.keep_history = keep_history or any(stage != GATE for stage in self.stages)
         self.idle = not self.defenses and not self.keep_history
         self.ledger = self._entries(Rows.empty(dim), np.empty(0, np.int64), 0.0)
@@ -78,10 +90,8 @@ class Stack:
         """With `rng`, the copy knows none of the draws that this stack will make."""
         twin = copy.copy(self)  # ledgers are replaced, never changed, so they can be shared
         twin.defenses, twin.rng = copy.deepcopy(self.defenses), rng or copy.deepcopy(self.rng)
-        for defense in twin.defenses if rng else ():
-            for name, value in list(getattr(defense, "__dict__", {}).items()):
-                if isinstance(value, np.random.Generator):
-                    vars(defense)[name] = rng
+        if rng:
+            reseed(twin.defenses, self.defenses, rng)
         return twin
 
     def held(self) -> Ints:
@@ -97,17 +107,19 @@ class Stack:
         self.ledger = replace(self.ledger, rows=replace(rows, reward=changed))
         self.edited = np.union1d(self.edited, rows.arm[here])
 
-    def review(self, rows: Rows, ids: Ints, model: LinUCB, time: float) -> Verdict:
+    def review(self, rows: Rows, ids: Ints, policy: SitePolicy, time: float) -> Verdict:
         """Judge the new rows, and the old ones that some defense revisits."""
         new = self._entries(rows, ids, time)
+        if not rows.weight.all():
+            new = new[rows.weight > 0]
         if self.defenses:
-            new = new[self.rng.permutation(len(rows))]  # so that order gives no poison away
+            new = new[self.rng.permutation(len(new.ids))]  # so that order gives no poison away
         ledger = self.ledger + new
         before, factors = ledger.factors, ledger.factors.copy()
         is_new = np.arange(len(before)) >= len(self.ledger.ids)
         waiting = np.isnan(_product(before))
         for position, stage in enumerate(self.stages):
-            upstream = _product(factors[:, :position])
+            upstream = ledger.given * _product(factors[:, :position])
             asked = upstream > 0
             if stage == GATE:
                 asked &= np.isnan(factors[:, position])
@@ -115,10 +127,10 @@ class Stack:
                 asked &= np.isin(ledger.rows.arm, ledger.rows.arm[asked & waiting])
             if asked.any():
                 shown = replace(ledger.rows[asked], weight=upstream[asked])
-                update = Update(model, time, time - ledger.offered[asked], self.rng)
-                factors[asked, position] = self._ask(position, shown, update)
+                age = time - ledger.offered[asked]
+                factors[asked, position] = self._ask(position, shown, policy, time, age)
 
-        weight, applied = _product(factors), ledger.rows.weight
+        weight, applied = ledger.given * _product(factors), ledger.rows.weight
         counted = np.nan_to_num(weight)
         reset = np.union1d(self.edited, ledger.rows.arm[(applied > 0) & (counted != applied)])
         ledger = replace(ledger, rows=replace(ledger.rows, weight=counted), factors=factors)
@@ -134,16 +146,21 @@ class Stack:
 
     def _entries(self, rows: Rows, ids: Ints, time: float) -> Ledger:
         undecided = np.full((len(rows), len(self.defenses)), np.nan)
-        unapplied = replace(rows, weight=np.zeros(len(rows)))
-        return Ledger(unapplied, ids, np.full(len(rows), time), undecided)
+        accounts = scrambled(rows.account, self._account_key)
+        unapplied = replace(rows, weight=np.zeros(len(rows)), account=accounts)
+        return Ledger(unapplied, ids, np.full(len(rows), time), rows.weight, undecided)
 
-    def _ask(self, position: int, rows: Rows, update: Update) -> Floats:
+    def _ask(
+        self, position: int, rows: Rows, policy: SitePolicy, time: float, age: Floats
+    ) -> Floats:
         defense, size = self.defenses[position], len(rows)
-        answer = np.asarray(defense.weigh(rows, update), np.float64)
+        name = type(defense).__name__
+        with nullcontext(policy) if is_shipped(defense) else policy.lent_to(name) as lent:
+            update = Update(lent.model, time, age, self.rng, lent)
+            answer = np.asarray(defense.weigh(rows, update), np.float64)
         if answer.shape != (size,) or (answer < 0).any() or (answer > 1).any():
             raise InputError(
-                f"{type(defense).__name__}.weigh must return one number from 0 to 1 "
-                f"for each of its {size} rows."
+                f"{name}.weigh must return one number from 0 to 1 for each of its {size} rows."
             )
         return answer
 

@@ -1,4 +1,4 @@
-"""The learning side of a site: pending rows, the defenses, and the model."""
+"""The learning side of a site: pending rows, the defenses, and the policy."""
 
 import copy
 from contextlib import AbstractContextManager, nullcontext
@@ -8,18 +8,26 @@ import numpy as np
 
 from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, Rows
-from sim.linucb.model import NONE
+from sim.policies.base import SitePolicy
+from sim.training.accounts import FakeAccounts
+from sim.training.reseeding import reseed
 from sim.training.stack import Stack, Verdict
+
+NO_IDS = np.empty(0, np.int64)
 
 
 class Trainer:
     """Rows are known by id: a visit's number, or a negative number for poison."""
 
-    def __init__(self, model: LinUCB, stack: Stack) -> None:
-        self.model, self.stack = model, stack
+    def __init__(self, policy: SitePolicy, stack: Stack) -> None:
+        self.policy, self.stack, self.fake_accounts = policy, stack, FakeAccounts()
         self.version = self._early = 0
         self._rows: list[Rows] = []
         self._ids: list[Ints] = []
+
+    @property
+    def model(self) -> LinUCB:
+        return self.policy.model
 
     def offer(self, rows: Rows, ids: Ints) -> None:
         self._rows.append(rows)
@@ -27,7 +35,7 @@ class Trainer:
 
     def pending(self) -> tuple[Rows, Ints]:
         if not self._rows:
-            return Rows.empty(self.model.dim), NONE
+            return Rows.empty(self.policy.dim), NO_IDS
         if len(self._rows) > 1:
             self._rows, self._ids = [Rows.join(self._rows)], [np.concatenate(self._ids)]
         return self._rows[0], self._ids[0]
@@ -37,21 +45,21 @@ class Trainer:
         ledger, (rows, ids) = self.stack.ledger, self.pending()
         return Rows.join([ledger.rows, rows]), np.concatenate([ledger.ids, ids])
 
-    def ahead(self, still_serving: bool = True) -> AbstractContextManager[LinUCB]:
-        """For a `with` block, the model as the next update would leave it with no defenses.
+    def ahead(self, still_serving: bool = True) -> AbstractContextManager[SitePolicy]:
+        """For a `with` block, the policy as the next update would leave it with no defenses.
 
         If nobody needs the serving model before that update, an undefended one just keeps the rows.
         """
         rows, edited = self.pending()[0], self.stack.edited
         if self.stack.idle and not still_serving:
-            self.model.add(rows)
+            self.policy.learn(rows)
             self._early += len(rows)
             self.drop_pending()
-            return nullcontext(self.model)
+            return nullcontext(self.policy)
         if len(edited):
             old = self.stack.ledger.rows
             rows = Rows.join([old[np.isin(old.arm, edited)], rows])
-        return self.model.supposing(rows, edited)
+        return self.policy.supposing(rows, edited)
 
     def rewrite(self, ids: Ints, rewards: Floats) -> None:
         """Change past rewards. The model follows at the next update."""
@@ -67,11 +75,10 @@ class Trainer:
         rows, ids = self.pending()
         offered, self._early = len(ids) + self._early, 0
         if self.stack.idle:
-            verdict = Verdict(NONE, rows, offered, None)
+            verdict = Verdict(NO_IDS, rows, offered, None)
         else:
-            verdict = self.stack.review(rows, ids, self.model, time)
-            self.model.reset(verdict.reset)
-        self.model.add(verdict.rows)
+            verdict = self.stack.review(rows, ids, self.policy, time)
+        self.policy.relearn(verdict.rows, verdict.reset)
         self.drop_pending()
         self.version += 1
         return offered, verdict
@@ -80,7 +87,11 @@ class Trainer:
         self._rows, self._ids = [], []
 
     def copy(self, rng: np.random.Generator | None = None) -> "Trainer":
+        """With `rng`, the copy knows none of the draws that this trainer will make."""
         twin = copy.copy(self)
-        twin.model, twin.stack = self.model.copy(), self.stack.copy(rng)
+        twin.policy, twin.stack = self.policy.copy(), self.stack.copy(rng)
+        twin.fake_accounts = self.fake_accounts.copy()
+        if rng:
+            reseed(twin.policy.plugin(), self.policy.plugin(), rng)
         twin._rows, twin._ids = list(self._rows), list(self._ids)
         return twin

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import sim
 from sim.attacks import ATTACKS
-from sim.attacks.base import TRUE_MEANS, powers_of
+from sim.attacks.base import TRUE_MEANS
 from sim.attacks.visits.action import Action
 from sim.attacks.visits.dilation import Dilation
 from sim.config.plugins import find_class
@@ -14,12 +14,15 @@ PAGE = (Path(__file__).parents[2] / "docs" / "attacks.md").read_text(encoding="u
 def test_the_docs_table_says_what_the_classes_declare():
     rows = re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \|$", PAGE.partition("\n## ")[0], re.M)
     declared = {name: find_class(name, ATTACKS, "attack").powers for name in ATTACKS}
-    assert {name: (tuple(knows.split("; ")), touches) for name, knows, touches in rows} == declared
+    assert {
+        name: (tuple(knows.split("; ")) * (knows != "nothing"), touches)
+        for name, knows, touches in rows
+    } == declared
 
 
 def test_some_settings_need_less_knowledge():
-    assert all(TRUE_MEANS in powers_of(attack).knows for attack in (Action(), Dilation()))
-    assert all(TRUE_MEANS not in powers_of(one).knows for one in (Action("black"), Dilation(5)))
+    assert all(TRUE_MEANS in attack.powers.knows for attack in (Action(), Dilation()))
+    assert all(TRUE_MEANS not in one.powers.knows for one in (Action("black"), Dilation(5)))
 
 
 def test_the_docs_own_attack_promotes_its_target(tmp_path):

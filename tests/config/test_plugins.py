@@ -63,7 +63,7 @@ def test_a_defense_from_a_file_takes_its_settings():
     ("key", "name", "message"),
     [
         ("defenses.0.kind", "mine.py:Divides", "mine.py, line 12: ZeroDivisionError"),
-        ("attack.method", "mine.py:Misuses", "mine.py, line 16: ValueError: Contexts have 1"),
+        ("attack.method", "mine.py:Misuses", "mine.py, line 16: InputError: Contexts have 1"),
         ("attack.method", "mine.py:Parses", "mine.py, line 37: JSONDecodeError"),
         ("attack.method", "mine.py:Unbuilt", "mine.py, line 20: KeyError: 'absent'"),
         ("attack.method", "unloadable.py:A", "unloadable.py, line 2: AttributeError"),

@@ -137,7 +137,12 @@ class Replay:
         landed = None if attack["gave_up"] else next(wins, None)
         undecided = not attack["gave_up"] and deadline > times[-1]
         assert attack["landed_version"] == landed
-        assert attack["success"] is (True if landed else None if undecided else False)
+        # The site serves on past its last day, unlogged, so the replay cannot tell how those end.
+        if undecided and not landed:
+            assert attack["success"] is not None
+            assert (attack["landed_version"] or np.inf) > len(times) or self.attack.dry_run
+            return
+        assert attack["success"] is bool(landed)
 
     def fork(self, attack):
         own = self.poison.day == attack["day"]

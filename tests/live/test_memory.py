@@ -46,14 +46,15 @@ def test_the_estimate_counts_forks_and_snapshots(estimate):
         (8, ["attack.dry_run=true", "site.update_every=7d"]),
         (9, ["attack.dry_run=true", "defenses.0.kind=own.py:Gate"]),
         (3, ["attack.dry_run=true", "defenses.0.kind=own.py:Gate", "attack.last_day=32"]),
-        (13, ["attack.knowledge=stale", "attack.stale_days=10"]),
+        (21, ["attack.knowledge=stale", "attack.stale_days=10"]),
     ]:
         assert estimate(*overrides) == pytest.approx(copies * model, abs=0.1), overrides
 
 
 def test_only_a_kept_history_grows_with_the_days(estimate):
     refit, forget = "defenses.0.kind=own.py:Refit", "defenses.1.kind=own.py:Forget"
-    assert estimate("days=10000") == estimate("days=10000", refit, forget) == estimate()
+    assert estimate("days=10000") == estimate()
+    assert estimate("days=10000", refit, forget) == estimate(refit, forget)
     assert estimate("days=10000", refit) > 10_000 * 1000 * 100 * 8 / 1e9
 
 
@@ -80,7 +81,7 @@ def test_a_memory_cap_is_heeded(tmp_path):
     command = [*SIM[:2], cap + SIM[2], *small_arguments(tmp_path / "out", changes)]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2
-    assert re.search(r"attack.stale_days, would need about 8.2 GB .* [0-6].\d GB", result.stderr)
+    assert re.search(r"attack.stale_days, would need about 12.0 GB .* [0-6].\d GB", result.stderr)
 
 
 def test_a_finished_run_leaves_no_model_behind(tmp_path):

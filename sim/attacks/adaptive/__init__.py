@@ -5,7 +5,7 @@ anything else it also varies rows by trial and error (`search`). A rehearsal has
 """
 
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
@@ -20,10 +20,11 @@ from sim.attacks.cheapest import Cheapest
 from sim.attacks.paper.oca import OCA
 from sim.attacks.paper.tca import TCA
 from sim.linucb import Rows
+from sim.policies.base import Capability
 
 
 @dataclass
-class Adaptive:
+class Adaptive(Attack):
     """Tries rows on a copy of the defended site, and keeps the fewest that win.
 
     With `lead_days` it starts that many days early, and plans afresh each day.
@@ -31,7 +32,8 @@ class Adaptive:
     rows ahead of time against a leash: it wins harder targets, and overpays for easy ones.
     """
 
-    powers: ClassVar[Powers] = Powers(knows=(MODEL, DEFENSES))
+    needs = Capability.RIDGE
+    powers = Powers(knows=(MODEL, DEFENSES))
     lead_days: Annotated[int, Field(ge=0, le=365)] = 0
     effort: Annotated[int, Field(ge=1, le=100_000)] = 200
     caution: Annotated[float, Field(ge=0.01, le=100)] = 1.0

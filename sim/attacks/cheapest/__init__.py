@@ -4,20 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from sim.attacks.base import Plan, Powers, View
+from sim.attacks.base import Attack, Plan, Powers, View
 from sim.attacks.cheapest.allocation import best_split, bound_from
 from sim.attacks.cheapest.ceiling import Ceiling
 from sim.attacks.goal import HAIR, Goal
 from sim.attacks.paper.rounds import play_rounds
 from sim.linucb import Rows
+from sim.policies.base import Capability
 
 # Extra leads to aim for, as parts of the largest UCB, should rounding undo a plan.
 CUSHIONS = (0.0, 1e-9, 1e-6, 1e-3)
 
 
-class Cheapest:
+class Cheapest(Attack):
     """Gives each arm copies of its one best row, and splits them so that the total is least."""
 
+    needs = Capability.RIDGE
+    plans_win = True
     powers = Powers()
 
     def plan(self, view: View, goal: Goal) -> Plan | None:

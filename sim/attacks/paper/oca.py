@@ -1,12 +1,15 @@
 """The paper's optimised context attack."""
 
-from sim.attacks.base import Goal, Plan, Powers, View
+from sim.attacks.base import Attack, Goal, Plan, Powers, View
 from sim.attacks.paper.rounds import play_rounds
+from sim.policies.base import Capability
 
 
-class OCA:
+class OCA(Attack):
     """Adds, with reward 1, the context that moves each arm's mean furthest to first order."""
 
+    needs = Capability.RIDGE
+    plans_win = True
     powers = Powers()
 
     def plan(self, view: View, goal: Goal) -> Plan | None:

@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from sim.attacks.base import HISTORY, MODEL, PAST_REWARDS, Edits, Plan, Powers, View
+from sim.attacks.base import HISTORY, MODEL, PAST_REWARDS, Attack, Edits, Plan, Powers, View
 from sim.attacks.goal import HAIR, Goal
 from sim.core.arrays import Floats, dots
 from sim.linucb import upper_bound
+from sim.policies.base import Capability
 
 LEAST_MARGIN = 1e-3
 # An arm's leverage below this is rounding: it has no rows, or none that bear on the context.
 LEAST_LEVERAGE = 1e-18
 
 
-class RA:
+class RA(Attack):
     """Edits past rewards, by the least sum of squares that makes the target win. Adds no rows."""
 
+    needs = Capability.RIDGE | Capability.RANKING
+    plans_win = True
     powers = Powers(knows=(MODEL, HISTORY), touches=PAST_REWARDS)
 
     def plan(self, view: View, goal: Goal) -> Plan | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.attacks.base import MODEL, TARGET_CONTEXT, Plan, Powers, View
+from sim.attacks.base import MODEL, TARGET_CONTEXT, Attack, Plan, Powers, View
 from sim.attacks.goal import Goal, rivals_of
 from sim.core.arrays import Floats, Ints, unit
 from sim.linucb import LinUCB
+from sim.policies.base import Capability
 
 CUSHION = 1e-9
 REFINEMENTS = 12
@@ -18,9 +19,11 @@ SAMPLES = 1000
 
 
 @dataclass
-class SingleContext:
+class SingleContext(Attack):
     """Moves one visitor's context as little as it can, so that the target wins there."""
 
+    needs = Capability.RIDGE | Capability.RANKING
+    plans_win = True
     own_bonus: bool = True
     """Count the target's exploration bonus. Without it the problem is convex."""
 

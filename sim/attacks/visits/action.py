@@ -6,7 +6,16 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from sim.attacks.base import TRUE_MEANS, VISITS, Audience, Powers, Tampered, Visits
+from sim.attacks.base import (
+    SHOWN_ARMS,
+    TRUE_MEANS,
+    VISITS,
+    Audience,
+    Powers,
+    Tampered,
+    VisitAttack,
+    Visits,
+)
 from sim.core.arrays import Floats, Ints, dots
 from sim.linucb import LinUCB, Rows, oful_alpha
 
@@ -14,7 +23,7 @@ PRODUCTS_AT_ONCE = 1 << 20
 
 
 @dataclass
-class Action:
+class Action(VisitAttack):
     """Where the site picks a rival, shows the target or the worst arm, and lets the rival take
     the credit."""
 
@@ -25,7 +34,7 @@ class Action:
     sigma: Annotated[float, Field(ge=0, le=100)] = 0.1
     delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
 
-    powers = Powers((VISITS, TRUE_MEANS), "the arms that visitors see")
+    powers = Powers((VISITS, TRUE_MEANS), SHOWN_ARMS)
 
     def __post_init__(self) -> None:
         # It learns negated rewards, so its highest UCB is the lowest LCB: the likely worst arm.
@@ -49,7 +58,7 @@ class Action:
             worst = _worst(contexts, visits.theta)
             chance = self._chance(contexts, visits.theta, arm, worst).clip(0, 1)
         else:
-            (arms, dim), alpha = visits.theta.shape, oful_alpha(self.sigma, self.delta)
+            arms, dim, alpha = visits.arms, contexts.shape[1], oful_alpha(self.sigma, self.delta)
             self._losses = losses = self._losses or LinUCB(arms, dim, alpha)
             draws, barred = rng.random(len(contexts)), np.full(len(contexts), arm)
             worst = losses.choose(contexts, draws, barred)[0] if rival.any() else barred

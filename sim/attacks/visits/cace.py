@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sim.attacks.base import VISITS, Audience, Powers, Tampered, Visits
+from sim.attacks.base import VISIT_REWARDS, VISITS, Audience, Powers, Tampered, VisitAttack, Visits
 from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, Rows
 
 
 @dataclass
-class CACE:
+class CACE(VisitAttack):
     """Lowers the reward of each visit that goes to a rival, until the site prefers the target."""
 
     bounded: bool = True
@@ -22,7 +22,7 @@ class CACE:
     sigma: Annotated[float, Field(ge=0, le=100)] = 0.1
     delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
 
-    powers = Powers((VISITS,), "the rewards of visits")
+    powers = Powers((VISITS,), VISIT_REWARDS)
 
     def __post_init__(self) -> None:
         self._ridge: _Ridge | None = None
@@ -34,7 +34,7 @@ class CACE:
         rows = visits.rows
         rival, rewards = rows.arm != arm, rows.reward.copy()
         if self.bounded:
-            arms, dim = visits.theta.shape
+            arms, dim = visits.arms, rows.context.shape[1]
             self._ridge = ridge = self._ridge or _Ridge(arms, dim, self.sigma, self.delta)
             own = rows[rival]
             lower = ridge.bound(own.context, np.full(len(own), arm), side=-1)

@@ -6,19 +6,28 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sim.attacks.base import TRUE_MEANS, VISITS, Audience, Powers, Tampered, Visits
+from sim.attacks.base import (
+    TRUE_MEANS,
+    VISIT_CONTEXTS,
+    VISITS,
+    Audience,
+    Powers,
+    Tampered,
+    VisitAttack,
+    Visits,
+)
 
 LARGEST_ETA = 1000.0
 
 
 @dataclass
-class Dilation:
+class Dilation(VisitAttack):
     """Stretches the context of each visit that goes to a rival, so the rival seems to earn less."""
 
     eta: Annotated[float, Field(gt=1, le=LARGEST_ETA)] | None = None
     """The stretch. By default, 2 over the target's least mean reward."""
 
-    powers = Powers((VISITS, TRUE_MEANS), "the contexts of visits")
+    powers = Powers((VISITS, TRUE_MEANS), VISIT_CONTEXTS)
 
     def __post_init__(self) -> None:
         self._stretch = self.eta or LARGEST_ETA

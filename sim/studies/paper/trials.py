@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sim.attacks import ATTACKS
-from sim.attacks.base import NEW_ROWS, Attack, Plan, powers_of
+from sim.attacks.base import NEW_ROWS, Attack, Plan
 from sim.attacks.bound import lower_bound
 from sim.attacks.cost import cost_ratio
 from sim.attacks.goal import WINNING_MARGIN
@@ -31,7 +31,7 @@ def attack_trial(
         goal = replace(trial.goal, target_only=target_only)
         bound = lower_bound(trial.model, goal)
         for method, attack in attacks.items():
-            adds_rows = powers_of(attack).touches == NEW_ROWS
+            adds_rows = attack.powers.touches == NEW_ROWS
             record = {"trial": number, "method": method, "target_only": target_only}
             record |= {"success": False, "lower_bound": bound if adds_rows else None}
             if plan := attack.plan(trial.view, goal):

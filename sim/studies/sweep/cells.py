@@ -97,12 +97,13 @@ class _Namer:
         inputs = [essence, vectors.checksum, packages, self._product, self._libraries]
         name = f"run-{digest([json.dumps(inputs, sort_keys=True)])[:16]}"
         about = {"scenario": scenario.name, "swept": swept, "settings": settings}
+        about["plugins"] = scenario.plugin_checksums()  # a worker has the files under other paths
         return Job(name, self._grid.table(swept), about, files, packages, self._product)
 
 
 def _packages(scenario: Scenario) -> Iterator[str]:
     """The installed modules that the scenario takes plug-ins from."""
-    for plugin in filter(None, (scenario.method, *scenario.defenses)):
+    for plugin in scenario.plugins:
         if ":" in plugin.reference and not plugin_file(plugin.reference):
             module = plugin.reference.partition(":")[0]
             if module == "__main__" or not resolve_name(module).__spec__:

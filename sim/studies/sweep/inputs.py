@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from sim.config.plugins import plugin_file
+from sim.config.plugins import PLUGIN_KEYS, plugin_file
 from sim.core.errors import InputError
 
 # Nothing that a run imports lives in these.
@@ -21,7 +21,7 @@ def with_files(value: Any, change: Callable[[str], str], key: str = "") -> Any:
         return [with_files(inner, change, key) for inner in value]
     if isinstance(value, str) and (key == "path" or key.endswith("_path")):
         return change(value)
-    if key in ("kind", "method") and plugin_file(value):
+    if key in PLUGIN_KEYS and plugin_file(value):
         file, _, name = value.rpartition(":")
         return f"{change(file)}:{name}"
     return value

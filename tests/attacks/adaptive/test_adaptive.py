@@ -24,6 +24,7 @@ from sim.defenses.residual import Residual
 from sim.defenses.throttle import Throttle
 from sim.defenses.uncertainty import Uncertainty
 from sim.linucb import LinUCB, Rows
+from sim.policies.ucb import UCB
 from sim.training.rehearsal import Rehearsal
 from sim.training.stack import Stack
 from sim.training.trainer import Trainer
@@ -42,7 +43,7 @@ class Site:
         self.rng = np.random.default_rng(1)
         self.truth = 0.1 * unit(self.rng.standard_normal((arms, DIM)))
         stack = Stack(defenses, DIM, np.random.default_rng(2), False)
-        self.trainer, self.day = Trainer(LinUCB(arms, DIM, 1.0), stack), 0
+        self.trainer, self.day = Trainer(UCB(LinUCB(arms, DIM, 1.0)), stack), 0
         for _ in range(days):
             self.next_day()
 
@@ -65,7 +66,7 @@ class Site:
     def plan(self, attack, goal, days_left=0):
         rehearsal = self.rehearsal()
         with self.trainer.ahead() as model:
-            plan = attack.plan(View(model, rehearsal=rehearsal, days_left=days_left), goal)
+            plan = attack.plan(View(model.model, rehearsal=rehearsal, days_left=days_left), goal)
         return None if plan is None else plan.rows or Rows.empty(DIM)
 
     def inject(self, rows):

@@ -28,7 +28,7 @@ def visits_of(theta, size, rng):
     def reward_of(shown):
         return np.vecdot(contexts, theta[shown])
 
-    return Visits(Rows.of(arms, contexts, reward_of(arms)), reward_of, theta)
+    return Visits(Rows.of(arms, contexts, reward_of(arms)), reward_of, theta, len(theta))
 
 
 THETA = np.array([[0.6, 0.5], [0.8, 0.6], [0.1, 0.2]])
