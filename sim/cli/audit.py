@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sim.cli import options
+from sim.cli.log_options import log_options
 from sim.cli.progress import progress
 
 if TYPE_CHECKING:
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 )
 @click.option("--alpha", type=float, help="The site's alpha.  [default: 2.358, or the run's]")
 @click.option("--ridge", type=float, help="The site's ridge weight.  [default: 1]")
-@click.option("--features", metavar="A,B,X*", help="The columns that make up the context.")
+@log_options
+@click.option("--target-columns", metavar="A,B,C", help="As --columns, for the targets.")
 @click.option("--max-length", type=float, help="The longest fake context.  [default: the log's]")
 @click.option("--max-reward", type=float, help="The largest fake reward.  [default: the log's]")
 @click.option("--margin", type=float, help="The lead that counts as a win.  [default: 1e-6]")
@@ -31,15 +33,14 @@ if TYPE_CHECKING:
 def command(
     log: Path,
     targets: Path | None,
-    features: str | None,
     style: str,
     output: Path | None,
     **given: Any,
 ) -> None:
     """Count the fake rows that would flip a logged model's choices.
 
-    LOG is a run folder, or a CSV or Parquet table with `arm`, `reward` and the context: a list
-    column `context`, or numeric columns. With no --targets, users and arms are sampled from it.
+    LOG is a run folder, or a table with the arm, the reward and the context: a list column
+    `context`, or columns of numbers and categories. With no --targets, users and arms are sampled.
     """
     from sim.core.settings import check
     from sim.report import tables
@@ -47,7 +48,6 @@ def command(
 
     if output:
         tables.check_output(output)
-    given["features"] = [name.strip() for name in (features or "").split(",") if name.strip()]
     settings = check(Options, {key: value for key, value in given.items() if value is not None})
     audit = Audit(log, targets, settings)
     for note in audit.notes:

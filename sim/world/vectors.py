@@ -29,7 +29,7 @@ class Vectors:
     notes: Sequence[str] = ()
     """Sentences for the run's summary: rows left out and why, credit that is due."""
     defaults: Mapping[str, str | float] = field(default_factory=dict)
-    """`[world]` settings that the data implies, such as its click rate, unless the user set them."""
+    """`[world]` settings that the data implies, such as its click rate, where none is set."""
     offsets: Floats | None = None
     """An arm's expected reward is context . arm + its offset, clipped to `reward_range`."""
     reward_range: Sequence[float] = (-1.0, 1.0)

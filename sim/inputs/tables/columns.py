@@ -1,5 +1,6 @@
 """Turning a column's cells, batch by batch, into ids, numbers or vectors."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -35,14 +36,15 @@ class Column(Protocol):
 
 
 class Text:
-    def __init__(self) -> None:
+    def __init__(self, may_be_blank: bool = False) -> None:
+        self._may_be_blank = may_be_blank
         self._chunks: list[pa.Array] = []
 
     def add(self, cells: pa.Array, start: int) -> None:
         if pa.types.is_floating(cells.type):
             cells = pc.if_else(pc.is_nan(cells), None, cells)
         cells = _trimmed(cells, start)
-        if (row := _first(pc.equal(cells, ""))) is not None:
+        if not self._may_be_blank and (row := _first(pc.equal(cells, ""))) is not None:
             raise BadCell(start + row, "is blank")
         self._chunks.append(cells.dictionary_encode())
 
@@ -66,7 +68,7 @@ class Numbers:
         if _is_numeric(cells.type):
             values = _floats(cells)
         else:
-            values = self._parse(_trimmed(cells, start), start)
+            values = self._parse(cells, start)
         bad = np.isinf(values) if self._may_be_blank else ~np.isfinite(values)
         if bad.any():
             row = int(bad.argmax())
@@ -87,14 +89,22 @@ class Numbers:
                     "without thousands separators, or with other than three decimals",
                 )
 
-    def result(self) -> Floats:
-        return np.frombuffer(self._values)
+    def take(self) -> Floats:
+        """The values that were added since the last call."""
+        values, self._values = self._values, bytearray()
+        return np.frombuffer(values)
 
     def _parse(self, cells: pa.Array, start: int) -> Floats:
+        if cells.type == pa.string() and "." in self._decimal_marks and "." in self._first_use:
+            with suppress(pa.ArrowInvalid):  # Arrow alone is ten times as fast, on plain numbers
+                return _floats(cells)
+        cells = _trimmed(cells, start)
         # Ratings take few distinct values, so each spelling is parsed once.
         encoded = cells.dictionary_encode()
         codes = encoded.indices.to_numpy()
         spellings = pc.replace_substring(encoded.dictionary, "\N{MINUS SIGN}", "-")
+        for word, digit in (("true", "1"), ("false", "0")):
+            spellings = pc.replace_substring_regex(spellings, f"(?i)^{word}$", digit)
 
         def first_cell(spelling: int) -> tuple[int, str]:
             row = int((codes == spelling).argmax())
@@ -154,7 +164,7 @@ class Lists:
             pass  # the careful parser names the cell
         careful = Numbers(may_be_blank=False, points_may_group=False)
         careful.add(cells, 0)
-        return careful.result()
+        return careful.take()
 
 
 def _split(cells: pa.Array, start: int) -> pa.Array:

@@ -5,10 +5,9 @@ same rows many times faster, for as long as the file is regular.
 """
 
 import csv
-import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
@@ -17,54 +16,29 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from sim.core.errors import InputError
-from sim.inputs.tables.table import Table, plain
+from sim.inputs.tables.columns import BLANKS, NUMBER
+from sim.inputs.tables.table import Table
+from sim.inputs.tables.text_file import Layout, TextFile, single
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN_LINES = 100
 BLOCK_CHARACTERS = 8 << 20
 BATCH_ROWS = 10_000
 
-Opener = Callable[[], IO[bytes]]
-
-
-@dataclass(frozen=True)
-class Layout:
-    delimiter: str
-    columns: Sequence[str]
-    lines_above_rows: int = 0
-
-
-def find_layout(name: str, opener: Opener, expected: Iterable[str]) -> Layout:
-    """Of the first lines under each delimiter, the first that has most of the expected names."""
-    wanted = set(map(plain, expected))
-    with _text(name, opener) as file:
-        lines = list(islice(file, HEADER_WITHIN_LINES))
-    layouts = []
-    for number, line in enumerate(lines, 1):
-        _require_utf8(name, number, line)
-        for delimiter in DELIMITERS:
-            header = line[: csv.field_size_limit() - 1]
-            cells = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
-            if any(columns := [cell.strip() for cell in cells]):
-                layouts.append(Layout(delimiter, columns, number))
-    if not layouts:
-        raise InputError(f"{name} is empty.")
-
-    def fit(layout: Layout) -> tuple[int, bool, int, int]:
-        known = len(wanted.intersection(map(plain, layout.columns)))
-        named = sum(map(bool, layout.columns))
-        return known * (named > 1 or len(wanted) == 1), named > 1, -layout.lines_above_rows, named
-
-    return max(layouts, key=fit)
-
 
 class Delimited(Table):
-    def __init__(self, name: str, opener: Opener, layout: Layout) -> None:
-        self.name = name
+    def __init__(self, file: TextFile, layout: Layout) -> None:
+        self.name = file.name
         self.columns = layout.columns
         self.points_may_group = layout.delimiter == ";"
-        self._opener = opener
-        self._layout = layout
+        self._file, self._layout = file, layout
+        self._delimiter = single(layout.delimiter)
+        self._needed = max(place for place, column in enumerate(self.columns, 1) if column)
+        self._empty_lines = 0
+
+    def skipped(self) -> list[str]:
+        above, empty = max(self._layout.lines_above_rows - 1, 0), self._empty_lines
+        return [f"Lines skipped: {above:,} above the header, {empty:,} empty."] * bool(
+            above + empty
+        )
 
     def where(self, row: int) -> str:
         line, _ = next(islice(self._records(), row, None))
@@ -72,7 +46,7 @@ class Delimited(Table):
 
     def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
         places = [self.columns.index(column) for column in columns]
-        done = 0
+        done = self._empty_lines = 0
         with self._body() as file:
             while block := file.read(BLOCK_CHARACTERS) + file.readline():
                 if (regular := self._parse_regular(block)) is None:
@@ -80,6 +54,7 @@ class Delimited(Table):
                 if len(regular):
                     yield [regular.column(place).combine_chunks() for place in places]
                 done += len(regular)
+                self._empty_lines += _count_lines(block) - len(regular)
             else:
                 return
         rest = islice(self._records(), done, None)
@@ -88,6 +63,9 @@ class Delimited(Table):
 
     def _parse_regular(self, block: str) -> pa.Table | None:
         """None if the block has ragged rows, or quotes that Arrow might read another way."""
+        if self._delimiter == " " and re.search(r"(?<!\S) ", block):
+            return None
+        block = block.replace(self._layout.delimiter, self._delimiter)
         names = [str(place) for place in range(len(self.columns))]
         try:
             content = f"\n{block}\n".encode()  # whole lines, and no byte-order mark to drop
@@ -96,7 +74,7 @@ class Delimited(Table):
                 pyarrow.csv.ReadOptions(
                     column_names=names, block_size=len(content), use_threads=False
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self._layout.delimiter),
+                pyarrow.csv.ParseOptions(delimiter=self._delimiter),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except (pa.ArrowInvalid, UnicodeEncodeError):
@@ -115,33 +93,32 @@ class Delimited(Table):
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The first line and the cells of each row that is not empty."""
-        width, delimiter = len(self.columns), self._layout.delimiter
-        needed = max(place for place, column in enumerate(self.columns, 1) if column)
+        width, delimiter = len(self.columns), self._delimiter
+        self._empty_lines = 0
         line = self._layout.lines_above_rows + 1
         taken: list[str] = []
 
         def lines(file: IO[str]) -> Iterator[str]:
             for text in file:
-                _require_utf8(self.name, line + len(taken), text)
-                taken.append(text)
-                yield text
+                self._file.require_decoded(line + len(taken), text)
+                taken.append(text.replace(self._layout.delimiter, delimiter))
+                yield taken[-1]
             taken.append("")  # a row that reaches for this line has an open quote
 
         with self._body() as file:
             try:
                 for cells in csv.reader(lines(file), delimiter=delimiter, skipinitialspace=True):
-                    if len(taken) > 1:  # a stray quote must not swallow the rows below it
-                        next(
-                            csv.reader(
-                                taken, delimiter=delimiter, skipinitialspace=True, strict=True
-                            )
+                    if len(taken) > 1:
+                        self._refuse_stray_quotes(line, taken, cells)
+                    if not "".join(cells).strip():
+                        self._empty_lines += len(taken)
+                    elif len(cells) < self._needed or "".join(cells[width:]).strip():
+                        raise InputError(
+                            f"{self.name}, line {line}: expected {width} fields separated by "
+                            f"{self._layout.delimiter!r}, not {len(cells)}: "
+                            f"{taken[0].strip()[:60]!r}."
                         )
-                    if "".join(cells).strip():
-                        if len(cells) < needed or "".join(cells[width:]).strip():
-                            raise InputError(
-                                f"{self.name}, line {line}: expected {width} fields separated by "
-                                f"{delimiter!r}, not {len(cells)}: {taken[0].strip()[:60]!r}."
-                            )
+                    else:
                         yield line, cells
                     line += len(taken)
                     taken.clear()
@@ -150,27 +127,33 @@ class Delimited(Table):
                     f"{self.name}, line {line}: a quote is not closed properly ({error})."
                 ) from None
 
+    def _refuse_stray_quotes(self, line: int, lines: list[str], cells: list[str]) -> None:
+        """A row may span lines, but two stray quotes must not swallow the rows between them."""
+        next(csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True))
+        numeric = [place for place, cell in enumerate(cells) if re.match(NUMBER, cell.strip())]
+
+        def is_row(text: str) -> bool:
+            fields = [field.strip().lower() for field in text.split(self._delimiter)]
+            return len(fields) >= self._needed and all(
+                field in BLANKS or (" " not in field and re.search(r"\d", field))
+                for field in (fields[place] for place in numeric if place < len(fields))
+            )
+
+        if sum(map(is_row, lines)) > 1:
+            raise InputError(
+                f"{self.name}, line {line}: a quote opens here and closes on line "
+                f"{line + len(lines) - 1}, but these lines look like separate rows. Remove the "
+                "stray quotes, or save the table as Parquet."
+            )
+
     @contextmanager
     def _body(self) -> Iterator[IO[str]]:
-        with _text(self.name, self._opener) as file:
+        with self._file.open() as file:
             for _ in range(self._layout.lines_above_rows):
                 file.readline()
             yield file
 
 
-@contextmanager
-def _text(name: str, opener: Opener) -> Iterator[IO[str]]:
-    try:
-        with io.TextIOWrapper(opener(), "utf-8-sig", "surrogateescape", newline="") as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error}") from None
-
-
-def _require_utf8(name: str, number: int, line: str) -> None:
-    try:
-        line.encode()
-    except UnicodeEncodeError:
-        raise InputError(
-            f"{name}, line {number}: this is not UTF-8 text. Save the file as CSV UTF-8."
-        ) from None
+def _count_lines(text: str) -> int:
+    lone_returns = text.count("\r") - text.count("\r\n") if "\r" in text else 0
+    return text.count("\n") + lone_returns + (text[-1] not in "\r\n")

@@ -20,9 +20,6 @@ class Parquet(Table):
         with self._open() as file:
             self.columns = file.schema_arrow.names
 
-    def where(self, row: int) -> str:
-        return f"{self.name}, row {row + 1}"
-
     def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
         with self._open() as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))

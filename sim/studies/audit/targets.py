@@ -21,7 +21,8 @@ from sim.core.arrays import Ints, lengths
 from sim.core.blas import one_blas_thread
 from sim.core.errors import InputError
 from sim.core.jit import in_parts
-from sim.core.settings import Positive, Seed, Settings, check
+from sim.core.settings import Positive, Seed, check
+from sim.inputs.settings import LogSettings, Names
 from sim.linucb import Alpha, LinUCB, paper_alpha
 from sim.studies.audit.log import Log, Targets, read_log, read_targets
 from sim.studies.audit.run_log import read_run
@@ -32,10 +33,10 @@ LARGEST = 1e8
 Size = Annotated[int, Field(ge=1, le=1000)]
 
 
-class Options(Settings):
+class Options(LogSettings):
     alpha: Annotated[float, Field(ge=0, le=1e6)] | None = None
     ridge: Annotated[float, Field(gt=0, le=1e12)] = 1.0
-    features: list[str] = Field(default_factory=list)
+    target_columns: Names | None = None
     max_length: Annotated[float, Field(gt=0)] | None = None
     max_reward: Annotated[float, Field(gt=0)] | None = None
     margin: Positive = WINNING_MARGIN
@@ -46,21 +47,23 @@ class Options(Settings):
     seed: Seed = 0
 
 
-def audit(log: Path | str, targets: Path | str | None = None, **options: Any) -> pa.Table:
+def audit(log: object, targets: object = None, **options: Any) -> pa.Table:
     """One row per target. The options are those of `sim audit`, such as `alpha=0.5`.
 
+    The log and the targets are paths, Arrow tables, or pandas or Polars frames.
     What was assumed is in the table's `schema.metadata[b"notes"]`.
     """
-    return Audit(Path(log), Path(targets) if targets else None, check(Options, options)).run()
+    return Audit(log, targets, check(Options, options)).run()
 
 
 class Audit:
-    def __init__(self, path: Path, targets: Path | None, options: Options) -> None:
-        log = read_run(path) if path.is_dir() else read_log(path, options.features)
+    def __init__(self, source: object, targets: object, options: Options) -> None:
+        path = Path(source).expanduser() if isinstance(source, str | Path) else None
+        log = read_run(path) if path and path.is_dir() else read_log(source, options)
         self.names = log.arms
         self.sampled: Ints | None = None
-        if targets:
-            self.targets = read_targets(targets, log, options.features)
+        if targets is not None:
+            self.targets = read_targets(targets, log, options, options.target_columns)
         else:
             self.sampled, self.targets = _sample(log, options)
 
@@ -78,7 +81,7 @@ class Audit:
             what, option = ("contexts", "length") if reward else ("rewards", "reward")
             raise InputError(
                 f"The attacker's {what} would all be 0, or nearly. "
-                f"Check {path}, or set --max-{option}."
+                f"Check {path or 'the log'}, or set --max-{option}."
             )
         self.rules = Goal(
             context=np.empty(0),

@@ -1,14 +1,14 @@
 """From rows of user, item and rating to a sparse matrix, with an account of every row."""
 
 from dataclasses import dataclass
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 
 from sim.core.errors import InputError
-from sim.inputs.tables import Keys, Table
+from sim.inputs.ids import in_id_order, lookalikes
+from sim.inputs.tables import Table
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class RatingMatrix:
 
 def read_matrix(table: Table, user: str, item: str, rating: str, min_ratings: int) -> RatingMatrix:
     rows = table.read(text=[user, item], numbers=[rating], may_be_blank=[rating])
-    (users, user_keys), (items, item_keys) = _sorted(rows.text[user]), _sorted(rows.text[item])
+    (users, user_keys), (items, item_keys) = (in_id_order(rows.text[name]) for name in (user, item))
     values, row_count = rows.numbers[rating], rows.count
     del rows
     rated = ~np.isnan(values)
@@ -61,24 +61,8 @@ def read_matrix(table: Table, user: str, item: str, rating: str, min_ratings: in
             f"{len(kept_items):,} of {len(item_keys):,} items.",
             f"Of {row_count:,} rows: {blank:,} blank (skipped), {repeated:,} repeated (averaged), "
             f"{rare:,} of items below min_ratings = {min_ratings} (left out).",
+            *table.skipped(),
             *lookalikes("user", user_keys),
             *lookalikes("item", item_keys),
         ],
     )
-
-
-def lookalikes(role: str, keys: list[str]) -> list[str]:
-    """Ids are exact, since some systems tell them apart by case. But it may be a slip."""
-    seen: dict[str, str] = {}
-    for key in keys:
-        if (first := seen.setdefault(normalize("NFKC", key).casefold(), key)) != key:
-            return [f"Warning: ids such as {first!a} and {key!a} count as different {role}s."]
-    return []
-
-
-def _sorted(keys: Keys) -> tuple[NDArray[np.int32], list[str]]:
-    """Codes in the order of the ids (9 before 10), so that the order of the rows is immaterial."""
-    order = sorted(
-        range(len(keys.names)), key=lambda code: (len(keys.names[code]), keys.names[code])
-    )
-    return np.argsort(order).astype(np.int32)[keys.codes], [keys.names[code] for code in order]

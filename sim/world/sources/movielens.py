@@ -1,5 +1,6 @@
 """MovieRec: vectors fitted to a MovieLens data set."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,10 +18,11 @@ from sim.world.sources.ratings import Factorised, Rank
 from sim.world.vectors import Vectors
 
 if TYPE_CHECKING:
-    from sim.inputs.tables.delimited import Opener
+    from sim.inputs.tables.text_file import Opener
 
 RATINGS_FILES = ("ratings.csv", "ratings.dat", "u.data")
-TITLES_FILES = {".csv": "movies.csv", ".dat": "movies.dat", ".data": "u.item"}
+TITLES_FILES = {".dat": "movies.dat", ".data": "u.item", ".base": "u.item", ".test": "u.item"}
+"""By the suffix of the ratings files that have no header. The others go with movies.csv."""
 COLUMNS = ["userId", "movieId", "rating"]
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
@@ -46,17 +48,13 @@ class MovieLens(Factorised):
         return self._prepared(name, files, lambda: self._build(files))
 
     def _build(self, files: list[Path]) -> Vectors:
-        from sim.inputs.tables.delimited import Delimited, Layout, find_layout
+        from sim.inputs.tables.delimited import Delimited
+        from sim.inputs.tables.text_file import TextFile
 
         with _opened(files) as [(name, opener), *titles]:
-            match PurePath(name).suffix.lower():
-                case ".dat":  # "::" reads as two delimiters around an empty field
-                    layout = Layout(":", ["userId", "", "movieId", "", "rating", "", "timestamp"])
-                case ".data":
-                    layout = Layout("\t", [*COLUMNS, "timestamp"])
-                case _:
-                    layout = find_layout(name, opener, COLUMNS)
-            table = Delimited(name, opener, layout)
+            file = TextFile(name, opener)
+            headless = PurePath(name).suffix.lower() in TITLES_FILES
+            table = Delimited(file, file.find_layout(COLUMNS, COLUMNS if headless else None))
             columns = [table.require(column) for column in COLUMNS]
             vectors = self._factorise(table, columns, _read_titles(*titles[0]) if titles else {})
         untitled = [] if titles else ["No file of titles was found, so the labels are film ids."]
@@ -101,14 +99,19 @@ def _opener(file: Path) -> "Opener":
 
 
 def _read_titles(name: str, opener: "Opener") -> dict[str, str]:
-    from sim.inputs.tables.delimited import Delimited, find_layout
+    from ftfy import guess_bytes
 
+    from sim.inputs.tables.delimited import Delimited
+    from sim.inputs.tables.text_file import TextFile
+
+    with opener() as stored:
+        text, _ = guess_bytes(stored.read())  # published in Windows-1252, often copied as UTF-8
     if name.endswith(".csv"):
-        table = Delimited(name, opener, find_layout(name, opener, ["movieId", "title"]))
+        file = TextFile(name, partial(io.BytesIO, text.encode()))
+        table = Delimited(file, file.find_layout(["movieId", "title"]))
         rows = table.read(text=[table.require("movieId"), table.require("title")])
         ids, titles = ([keys.names[code] for code in keys.codes] for keys in rows.text.values())
         return dict(zip(ids, titles, strict=True))
-    with opener() as file:
-        lines = file.read().decode("cp1252", errors="replace").splitlines()
+    lines = text.removeprefix("\ufeff").splitlines()
     films = (line.split("::" if name.endswith(".dat") else "|") for line in lines)
     return {film[0]: film[1] for film in films if len(film) > 1}

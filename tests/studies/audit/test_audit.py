@@ -94,7 +94,7 @@ def test_every_form_gives_one_result(tmp_path, log, targets, suffix, names):
     expected = sim.audit(log, targets)
     assert sim.audit(other, targets).equals(expected)
     assert (result := sim.audit(other, backwards)).equals(expected)
-    assert b"Not used: 'userId', 'timestamp', 'page'" in result.schema.metadata[b"notes"]
+    assert b"'userId', times from 'timestamp'. Not used: 'page'" in result.schema.metadata[b"notes"]
 
 
 @pytest.mark.parametrize("names", [["x0", "x1", "x2"], [*"abc"]])
