@@ -65,10 +65,7 @@ class Numbers:
         self._decimal_marks = set() if points_may_group else {"."}
 
     def add(self, cells: pa.Array, start: int) -> None:
-        if _is_numeric(cells.type):
-            values = _floats(cells)
-        else:
-            values = self._parse(cells, start)
+        values = _floats(cells) if _is_numeric(cells.type) else self._parse(cells, start)
         bad = np.isinf(values) if self._may_be_blank else ~np.isfinite(values)
         if bad.any():
             row = int(bad.argmax())
