@@ -37,7 +37,9 @@ class ServedVisits:
         if self._day is None:
             return self._earlier
         rewards, everywhere = self.reward[: self.count], self._day.reward_energy[: self.count]
-        total: Floats = self._earlier + np.array([self.count, rewards @ rewards, everywhere.sum()])
+        contexts = self._day.contexts[: self.count]
+        today = [np.vdot(contexts, contexts), rewards @ rewards, everywhere.sum()]
+        total: Floats = self._earlier + np.array(today)
         return total
 
     def copy(self) -> "ServedVisits":
