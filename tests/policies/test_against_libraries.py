@@ -36,7 +36,11 @@ def mabwiser(learning):
 def contextualbandits(kind, features, **settings):
     common = {"fit_intercept": features.intercept, "use_float": False, "beta_prior": None}
     model = kind(ARMS, lambda_=features.ridge, random_state=1, **common, **settings)
-    return model.fit(X, ARM, CLICK.astype(float))
+    # It penalises an intercept only if an arm's first batch has fewer rows than dimensions.
+    first = np.isin(np.arange(len(ARM)), np.unique(ARM, return_index=True)[1])
+    for batch in (first, ~first):
+        model.partial_fit(X[batch], ARM[batch], CLICK[batch].astype(float))
+    return model
 
 
 def shares(arms):
