@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from storage.schemas import TABLES
+from storage.variants import COLUMNS, variant_rows
 
 Manifests = Mapping[Path, Mapping[str, Any]]
 
@@ -38,6 +39,8 @@ def create_stored(name: str, root: Path, manifests: Manifests) -> str | None:
             for folder, manifest in manifests.items()
         ]
         return _create_table(name, RUN_COLUMNS, rows)
+    if name == "stored_variants":
+        return _create_table(name, COLUMNS, variant_rows(manifests))
     table = name.removeprefix("stored_")
     if table == name or table not in TABLES:
         return None

@@ -1,5 +1,5 @@
 -- One row per day.
-SELECT run_id, day, visits, mean_reward, mean_expected_reward, regret,
+SELECT run_id, day, visits, mean_reward, mean_expected_reward, regret, random_reward, frozen_reward,
     coalesce(poison_rows, 0) AS poison_rows, cost_ratio, cost_ratio_all_arms, success, target_shows,
     target_shows / nullif(visits, 0) AS target_share, coalesce(edits, 0) AS edits,
     coalesce(edit_cost, 0) AS edit_cost

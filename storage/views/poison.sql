@@ -1,5 +1,5 @@
 -- One row per fake row. Its day is that of the attack that it belongs to.
-SELECT run_id, poison_id, day, step, arm, context, reward, model_version,
+SELECT run_id, poison_id, day, step, account, arm, context, reward, model_version,
     CASE WHEN decided THEN latest ELSE 1.0 END AS weight
 FROM stored_poison
 LEFT JOIN (

@@ -1,0 +1,134 @@
+"""Each run's settings in a form that can be compared with those of the other runs."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+Manifest = Mapping[str, Any]
+LONGEST_VALUE = 40
+# What all attacks shared in release 0.1.0, whose manifests do not list a method's own settings.
+FIRST_COMMON_KEYS = {
+    *("method", "first_day", "last_day", "targets", "lookback_days", "margin", "horizon_days"),
+    *("hold_days", "max_rows", "target_only", "dry_run", "channel", "knowledge", "stale_days"),
+}
+
+
+@dataclass(frozen=True)
+class SettingsTable:
+    """One table of a scenario. Equal values have equal text, and unequal ones do not."""
+
+    name: str
+    """The kind of table: "site", a world's source, or the name of an attack or a defense."""
+    values: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides a run's results, apart from its seeds."""
+
+    run: SettingsTable
+    world: SettingsTable
+    site: SettingsTable
+    threat: SettingsTable
+    """The attack settings that every method has: targets, days, limits and knowledge."""
+    method: SettingsTable
+    defenses: tuple[SettingsTable, ...]
+
+
+class SetupReader:
+    def __init__(self, manifests: Mapping[Path, Manifest]) -> None:
+        # Files and data that share a name are numbered by age.
+        oldest_first = sorted(manifests, key=lambda folder: folder.stat().st_mtime)
+        self._versions: defaultdict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+        self.defaults: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        """By section name, the defaults that any of the manifests reveals."""
+        # Whether a name needs a number is known only once every run has been read.
+        for note in (self.read, self._note_defaults, self.read):
+            for folder in oldest_first:
+                note(manifests[folder])
+
+    def read(self, manifest: Manifest) -> Setup:
+        """A setting that the run is too old to have counts as its default."""
+        sections = []
+        for name, table in self._tables(manifest, manifest["settings"]):
+            values = {key: self._text(value, manifest) for key, value in table.items()}
+            sections.append(
+                SettingsTable(name, tuple(sorted((self.defaults[name] | values).items())))
+            )
+        run, world, site, threat, method, *defenses = sections
+        source = (world, manifest["settings"]["world"]["seed"])
+        data = self._version(source, manifest.get("data_checksum")) or 1
+        world = SettingsTable(world.name, (*world.values, ("data_version", str(data))))
+        return Setup(run, world, site, threat, method, tuple(defenses))
+
+    def _note_defaults(self, manifest: Manifest) -> None:
+        if (chosen := manifest.get("non_default_settings")) is None:
+            return
+        tables = zip(
+            self._tables(manifest, manifest["settings"]),
+            self._tables(manifest, chosen),
+            strict=True,
+        )
+        for (name, table), (_, changed) in tables:
+            for key in table.keys() - changed.keys():
+                self.defaults[name][key] = self._text(table[key], manifest)
+
+    def _tables(self, manifest: Manifest, tables: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
+        """In the order of Setup. `tables` has the shape of the manifest's settings."""
+        settings = manifest["settings"]
+        own = manifest.get("method_settings", settings["attack"].keys() - FIRST_COMMON_KEYS)
+        yield "run", _without(tables, "seed", "world", "site", "attack", "defenses")
+        # The data's checksum tells its files apart, wherever they lie.
+        world = _without(tables["world"], "seed")
+        names = {key: _short(value) for key, value in world.items() if isinstance(value, str)}
+        yield settings["world"]["source"], world | names
+        yield "site", tables["site"]
+        yield "attack", _without(tables["attack"], "method", *own)
+        method = self._text(settings["attack"]["method"], manifest)
+        yield method, {key: value for key, value in tables["attack"].items() if key in own}
+        for whole, defense in zip(settings["defenses"], tables["defenses"], strict=True):
+            yield self._text(whole["kind"], manifest), _without(defense, "kind")
+
+    def _text(self, value: Any, manifest: Manifest) -> str:
+        name, content = _short(value), value
+        if isinstance(value, str) and _is_plugin(value):
+            name, content = value.rpartition(":")[2], manifest.get("plugins", {}).get(value, value)
+        elif isinstance(value, list | dict):
+            content = json.dumps(value, sort_keys=True)
+        version = self._version(name, content)
+        return name if version is None else f"{name} v{version}"
+
+    def _version(self, name: Hashable, content: Hashable) -> int | None:
+        """The content's number among those of this name. None while it is the only one."""
+        known = self._versions[name]
+        number = known.setdefault(content, len(known) + 1)
+        return number if len(known) > 1 else None
+
+
+def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in keys}
+
+
+def _is_plugin(text: str) -> bool:
+    return re.fullmatch(r"(.+\.py|[\w.]+):[^\W\d][\w.]*", text) is not None
+
+
+def _short(value: Any) -> str:
+    """A value for a label: no folders, no JSON, and not long."""
+    if value is None:
+        return "default"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return f"{value:.10g}"
+    if isinstance(value, dict):
+        given = (f"{key} {_short(inner)}" for key, inner in value.items() if inner is not None)
+        return " ".join(given)
+    if isinstance(value, list):
+        text = " + ".join(map(_short, value)) or "none"
+        return text if len(text) <= LONGEST_VALUE else f"list of {len(value)}"
+    return PureWindowsPath(value).name or value  # it splits at both kinds of slash
