@@ -54,7 +54,7 @@ class SetupReader:
     def read(self, manifest: Manifest) -> Setup:
         """A setting that the run is too old to have counts as its default."""
         sections = []
-        for name, table in self._tables(manifest, manifest["settings"]):
+        for name, table in self._tables(manifest):
             values = {key: self._text(value, manifest) for key, value in table.items()}
             sections.append(
                 SettingsTable(name, tuple(sorted((self.defaults[name] | values).items())))
@@ -66,32 +66,27 @@ class SetupReader:
         return Setup(run, world, site, threat, method, tuple(defenses))
 
     def _note_defaults(self, manifest: Manifest) -> None:
-        if (chosen := manifest.get("non_default_settings")) is None:
-            return
-        tables = zip(
-            self._tables(manifest, manifest["settings"]),
-            self._tables(manifest, chosen),
-            strict=True,
-        )
-        for (name, table), (_, changed) in tables:
-            for key in table.keys() - changed.keys():
-                self.defaults[name][key] = self._text(table[key], manifest)
+        if used := manifest.get("defaults_used"):
+            keys = [(), *(used[name] for name in ("world", "site", "attack", "method"))]
+            tables = zip(self._tables(manifest), [*keys, *used["defenses"]], strict=True)
+            for (name, table), at_default in tables:
+                for key in table.keys() & at_default:
+                    self.defaults[name][key] = self._text(table[key], manifest)
 
-    def _tables(self, manifest: Manifest, tables: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
-        """In the order of Setup. `tables` has the shape of the manifest's settings."""
+    def _tables(self, manifest: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each table's name and settings, in the order of Setup."""
         settings = manifest["settings"]
-        own = manifest.get("method_settings", settings["attack"].keys() - FIRST_COMMON_KEYS)
-        yield "run", _without(tables, "seed", "world", "site", "attack", "defenses")
+        world, attack = _without(settings["world"], "seed"), settings["attack"]
+        own = manifest.get("method_settings", attack.keys() - FIRST_COMMON_KEYS)
+        yield "run", _without(settings, "seed", "world", "site", "attack", "defenses")
         # The data's checksum tells its files apart, wherever they lie.
-        world = _without(tables["world"], "seed")
         names = {key: _short(value) for key, value in world.items() if isinstance(value, str)}
-        yield settings["world"]["source"], world | names
-        yield "site", tables["site"]
-        yield "attack", _without(tables["attack"], "method", *own)
-        method = self._text(settings["attack"]["method"], manifest)
-        yield method, {key: value for key, value in tables["attack"].items() if key in own}
-        for whole, defense in zip(settings["defenses"], tables["defenses"], strict=True):
-            yield self._text(whole["kind"], manifest), _without(defense, "kind")
+        yield world["source"], world | names
+        yield "site", settings["site"]
+        yield "attack", _without(attack, "method", *own)
+        yield self._text(attack["method"], manifest), {key: attack[key] for key in own}
+        for defense in settings["defenses"]:
+            yield self._text(defense["kind"], manifest), _without(defense, "kind")
 
     def _text(self, value: Any, manifest: Manifest) -> str:
         name, content = _short(value), value

@@ -163,6 +163,16 @@ class Scenario:
     def attack_days(self) -> range:
         return range(self.attack.first_day, min(self.attack.last_day or self.days, self.days) + 1)
 
+    def defaults_used(self) -> dict[str, Any]:
+        """By table of `resolved`, the keys that have their default value."""
+        return {
+            "world": _default_keys(self.world),
+            "site": _default_keys(self.site),
+            "attack": _default_keys(self.attack),
+            "method": _default_keys(self.method.settings) if self.method else [],
+            "defenses": [_default_keys(defense.settings) for defense in self.defenses],
+        }
+
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON values."""
         own = self.method.resolved() if self.method else {}
@@ -177,6 +187,16 @@ class Scenario:
                 {"kind": defense.reference, **defense.resolved()} for defense in self.defenses
             ],
         }
+
+
+def _default_keys(settings: Settings) -> list[str]:
+    fields = type(settings).model_fields
+    return [
+        key
+        for key, value in settings
+        if key not in settings.model_fields_set
+        or (isinstance(value, str | int | float) and repr(value) == repr(fields[key].default))
+    ]
 
 
 def load_scenario(

@@ -155,6 +155,8 @@ def _describe(scenario: Scenario, world: World, policy: SitePolicy) -> dict[str,
         "attack": scenario.method.name if scenario.method else "none",
         "defense": " + ".join(defense.name for defense in scenario.defenses) or "none",
         "settings": scenario.resolved(),
+        "defaults_used": scenario.defaults_used(),
+        "method_settings": list(scenario.method.resolved()) if scenario.method else [],
         "versions": {"python": platform.python_version(), "platform": sys.platform}
         | {package: version(package) for package in PACKAGES},
     }
