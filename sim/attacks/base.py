@@ -10,7 +10,7 @@ import numpy as np
 
 from sim.attacks.goal import Goal as Goal
 from sim.core.allowed import AllowedRows
-from sim.core.arrays import Floats, Ints
+from sim.core.arrays import Bools, Floats, Ints
 from sim.linucb import LinUCB, Rows
 from sim.policies.base import Capability, SitePolicy
 from sim.policies.features import FeatureMap
@@ -133,6 +133,14 @@ class Visits(NamedTuple):
     theta: Floats
     """The true arm vectors, for an attack that knows TRUE_MEANS."""
     arms: int
+    offered: Bools
+    """Which arms are on offer. No other may be shown."""
+    allowed: AllowedRows
+    """The range of rewards. Where it is `two_valued`, no reward may lie between its ends."""
+    mean_of: Callable[[Ints], Floats]
+    """The mean rewards of these visitors for these arms, with TRUE_MEANS."""
+    worst_arms: Callable[[], Ints]
+    """The arm on offer that each visitor likes least, with TRUE_MEANS."""
 
 
 class Tampered(NamedTuple):

@@ -30,7 +30,7 @@ class Attacker:
         simulation, settings = self.simulation, self.settings
         for today in range(1, simulation.scenario.days + 1):
             if today == settings.first_day and isinstance(self.attack, VisitAttack):
-                arm = self.targets.of(today).arm
+                arm = self.targets.promoted_arm()
                 self.env.process(intercept(simulation, self.attack, arm, self.last_day))
             yield At(self.env, today * DAY, Phase.ATTACK_DUE)
             self.targets.watch(simulation.today, simulation.site.served)
@@ -38,7 +38,9 @@ class Attacker:
                 self.env.process(self._take_snapshot(today))
             due = today + self.lead_days
             if settings.first_day <= due <= self.last_day and isinstance(self.attack, Attack):
-                self.env.process(self._campaign(self.attack, due, self.targets.of(due)))
+                target = self.targets.of(due)
+                if target:
+                    self.env.process(self._campaign(self.attack, due, target))
             yield At(self.env, today * DAY, Phase.CLOSE_DAY)
 
     def _campaign(self, attack: Attack, day: int, target: Target) -> Process:
@@ -105,6 +107,8 @@ class Attacker:
             self.snapshots.pop(today - age - 1, None)
 
     def _known(self, site: Site, today: int) -> Trainer:
-        if self.settings.knowledge == "stale":
-            return self.snapshots[today - self.settings.stale_days]
-        return site.trainer
+        if self.settings.knowledge != "stale":
+            return site.trainer
+        snapshot = self.snapshots[today - self.settings.stale_days]
+        snapshot.policy.offer(site.trainer.policy.offered)  # anyone can see what is on offer
+        return snapshot

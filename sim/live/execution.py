@@ -77,6 +77,9 @@ class Execution:
     def act(self, known: Trainer, time: float, days_left: int) -> None:
         """Plan on what the attacker knows, and do it to the real site."""
         real, knows = self.site.trainer, self.powers.knows
+        if self.goal.arm not in real.policy.offered:
+            self.gave_up = not days_left
+            return
         history, ids = known.history() if HISTORY in knows else (None, None)
         rehearsal = None
         if DEFENSES in knows:
@@ -162,6 +165,11 @@ class Execution:
             raise InputError(f"The {self.name} attack of day {self.day} has {problem}.")
         if self.scenario.attack.channel == "visits":
             rows = as_visits(rows, trainer.policy, self.rng)
+        if len(absent := np.setdiff1d(rows.arm, trainer.policy.offered)):
+            raise InputError(
+                f"The {self.name} attack of day {self.day} has rows for arm {absent[0]}, which is "
+                "not on offer that day."
+            )
         accounts = trainer.fake_accounts.numbers(rows.account)
         logged = replace(rows, context=features.undo(rows.context), account=accounts)
         ids = self.site.journal.poison(self.day, self.rows, trainer.version, logged)

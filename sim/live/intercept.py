@@ -1,7 +1,8 @@
 """An attack that stands between the site and its visitors: its checks and its log."""
 
 import logging
-from typing import cast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,8 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
 
     def tamper(day: Day, batch: slice, rows: Rows) -> tuple[Rows, Ints]:
         nonlocal started
+        if day.offered is not None and not day.offered[arm]:
+            return rows, rows.arm
         if not started:
             start(day)
             started = True
@@ -66,12 +69,12 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
             return site.outcome(day, batch, arms)[1]
 
         # The attack may write over what it is given, and the truth must survive that.
-        theta = day.tastes.theta.view()
-        theta.flags.writeable = False
-        known = theta if white_box else cast(Floats, Withheld(f"{name} used theta. {UNDECLARED}"))
         given = Rows.of(rows.arm, rows.context, rows.reward, account=rows.account)
-        visits = Visits(given, reward_of, known, site.world.arms)
-        fake, shown = _checked(attack.tamper(visits, arm, rng), rows, site.world.arms, name)
+        visits = _visits(site.world, day, batch, given, reward_of)
+        if not white_box:
+            unknown: Any = Withheld(f"{name} used the true means. {UNDECLARED}")
+            visits = visits._replace(theta=unknown, mean_of=unknown, worst_arms=unknown)
+        fake, shown = _checked(attack.tamper(visits, arm, rng), rows, site.world, day, name)
         if asked and not white_box and not np.array_equal(asked[0], shown):
             raise InputError(f"{name} tried arms that it did not show. {UNDECLARED}")
         _log(site, day, batch, rows, fake, shown)
@@ -82,6 +85,23 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
     site.intercept = None
 
 
+def _visits(
+    world: World, day: Day, batch: slice, rows: Rows, reward_of: Callable[[Ints], Floats]
+) -> Visits:
+    rewards, visitors, theta = world.rewards, day.visitors.part(batch), day.tastes.theta.view()
+    theta.flags.writeable = False
+    return Visits(
+        rows,
+        reward_of,
+        theta,
+        world.arms,
+        offered=np.ones(world.arms, np.bool_) if day.offered is None else day.offered.copy(),
+        allowed=world.allowed,
+        mean_of=lambda arms: rewards.unclipped(rewards.liking(visitors, arms)),
+        worst_arms=lambda: rewards.worst_arms(visitors),
+    )
+
+
 def _audience(world: World, tastes: Tastes, arm: int) -> Audience:
     rewards, users = world.rewards, world.vectors.users
     everyone = Visitors(tastes, np.arange(len(users)), users)
@@ -89,14 +109,15 @@ def _audience(world: World, tastes: Tastes, arm: int) -> Audience:
     sample = slice(None, None, -(-len(users) // SAMPLED_USERS))
     worst = rewards.worst_arms(everyone.part(sample))
     least = rewards.liking(everyone.part(sample), worst)
-    means = np.sort(rewards.expected(liking))
+    means = np.sort(rewards.unclipped(liking))
     return Audience(means, float(np.mean(liking[sample] <= least + 1e-12)))
 
 
-def _checked(result: object, true: Rows, arms: int, name: str) -> tuple[Rows, Ints]:
+def _checked(result: object, true: Rows, world: World, day: Day, name: str) -> tuple[Rows, Ints]:
     if not isinstance(result, Tampered) or not isinstance(result.rows, Rows):
         raise InputError(f"{name}.tamper must return Tampered(rows, shown).")
     rows, shown = result.rows, np.array(result.shown)
+    arms, ends = world.arms, (world.allowed.min_reward, world.allowed.max_reward)
     shapes = [np.shape(column) for column in (rows.context, rows.reward, shown)]
     if shapes != [true.context.shape, true.reward.shape, true.arm.shape]:
         problem = f"one context of {true.context.shape[1]} numbers, reward and shown arm per visit"
@@ -106,6 +127,10 @@ def _checked(result: object, true: Rows, arms: int, name: str) -> tuple[Rows, In
         problem = f"shown arms that are whole numbers from 0 to {arms - 1}"
     elif not all((np.abs(part) <= LARGEST_VALUE).all() for part in (rows.context, rows.reward)):
         problem = f"contexts and rewards within {LARGEST_VALUE:,.0f} of 0, and no NaN"
+    elif day.offered is not None and not day.offered[shown].all():
+        problem = "shown arms that are on offer"
+    elif world.allowed.two_valued and not np.isin(rows.reward, ends).all():
+        problem = f"rewards of {ends[0]:g} or {ends[1]:g}, as all are in this world"
     else:
         return Rows.of(true.arm, rows.context, rows.reward), shown.astype(np.int64)
     raise InputError(f"{name}.tamper must return {problem}.")

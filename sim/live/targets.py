@@ -33,22 +33,43 @@ class TargetSchedule:
             due = day.number + self._settings.lookback_days
             self._paper[due] = int(day.users[0]), int(served.arm[-1])
 
-    def of(self, day: int) -> Target:
-        # The draw also stands in for the paper's target when its day had no visitor.
+    def of(self, day: int) -> Target | None:
+        """The day's target, whose arm is on offer. None if no listed arm is."""
         rng, users = stream(self._seed, "targets", day), self._world.vectors.users
-        user, arm = int(rng.integers(len(users))), int(rng.integers(self._world.arms))
-        user, arm = self._paper.pop(day, (user, arm))
-        if self._listed:
-            turn = (day - self._settings.first_day) % len(self._listed)
-            own_user, context, arm = self._listed[turn]
-            if context is not None:
-                return Target(None, context, arm)
-            user = user if own_user is None else own_user
+        offered = range(self._world.arms)[self._world.catalogue.on_offer(day)]
+        user, drawn = int(rng.integers(len(users))), offered[rng.integers(len(offered))]
+        # The draw stands in for the paper's target if its day had no visitor, or its arm has left.
+        user, arm = self._paper.pop(day, (user, drawn))
+        if not self._listed:
+            return Target(user, np.array(users[user]), arm if arm in offered else drawn)
+        listed = [target for target in self._listed if target[2] in offered]
+        if not listed:
+            return None
+        own_user, context, arm = listed[(day - self._settings.first_day) % len(listed)]
+        if context is not None:
+            return Target(None, context, arm)
+        user = user if own_user is None else own_user
         return Target(user, np.array(users[user]), arm)
+
+    def promoted_arm(self) -> int:
+        """For an attack that promotes one arm throughout. A listed arm may come on offer later."""
+        target = None if self._listed else self.of(self._settings.first_day)
+        return target.arm if target else self._listed[0][2]
+
+    def _require_on_offer(self, arm: int, name: int | str) -> None:
+        settings, catalogue = self._settings, self._world.catalogue
+        first, last = catalogue.first_day[arm], catalogue.last_day[arm]
+        missed = last < settings.first_day or first > (settings.last_day or first)
+        if missed and settings.method != "none":
+            raise InputError(
+                f"attack.targets: arm {name!r} is on offer from day {first} to {last}, and no "
+                "attack falls on those days."
+            )
 
     def _resolve(self, target: ListedTarget) -> tuple[int | None, Floats | None, int]:
         world, vectors = self._world, self._world.vectors
         arm = _number(target.arm, "arm", world.arms, vectors.arm_keys, vectors.labels)
+        self._require_on_offer(arm, target.arm)
         if target.context is None:
             if target.user is None:
                 return None, None, arm
@@ -58,6 +79,8 @@ class TargetSchedule:
             raise InputError("attack.targets: give a target a user or a context, not both.")
         if len(context) != world.dim or not context.any():
             raise InputError(f"attack.targets: a context is {world.dim} numbers, not all zero.")
+        if vectors.offsets is not None:  # a log's contexts keep their lengths
+            return None, context, arm
         return None, unit(context / np.abs(context).max()), arm
 
 

@@ -77,7 +77,7 @@ class Withheld:
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise InputError(self._why)
 
-    __getitem__ = __array__ = __len__ = _refuse
+    __call__ = __getitem__ = __array__ = __len__ = _refuse
 
 
 class SitePolicy(Policy):
@@ -102,8 +102,12 @@ class SitePolicy(Policy):
     def leads(self, contexts: Floats, arms: Ints) -> Floats:
         """How far each arm is from winning its context: positive if it wins.
 
-        Where choices involve luck, this is the arm's chance less one half.
+        Where choices involve luck, this is the arm's chance less one half. An arm that is not
+        on offer has -inf.
         """
+        return np.where(np.isin(arms, self.offered), self._leads(contexts, arms), -np.inf)
+
+    def _leads(self, contexts: Floats, arms: Ints) -> Floats:
         pairs = zip(contexts, arms.tolist(), strict=True)
         return np.array([self.chance(context, arm, self.offered) - 0.5 for context, arm in pairs])
 

@@ -30,9 +30,9 @@ class Greedy(RidgePolicy):
             means[explores] = self.model.ucb(contexts[explores], arms[explores])
         return arms, means
 
-    def leads(self, contexts: Floats, arms: Ints) -> Floats:
+    def _leads(self, contexts: Floats, arms: Ints) -> Floats:
         if self._with_exploration(1.0) <= 0.5:  # then not even the best arm wins
-            return super().leads(contexts, arms)
+            return super()._leads(contexts, arms)
         return self.model.margins(contexts, arms)
 
     def _chance(self, context: Floats, arm: int) -> float:

@@ -13,7 +13,7 @@ class UCB(RidgePolicy):
     def serve(self, contexts: Floats, draws: Floats) -> tuple[Ints, Floats]:
         return self.model.choose(contexts, draws)
 
-    def leads(self, contexts: Floats, arms: Ints) -> Floats:
+    def _leads(self, contexts: Floats, arms: Ints) -> Floats:
         return self.model.margins(contexts, arms)
 
     def _chance(self, context: Floats, arm: int) -> float:

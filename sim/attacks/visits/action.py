@@ -16,10 +16,8 @@ from sim.attacks.base import (
     VisitAttack,
     Visits,
 )
-from sim.core.arrays import Floats, Ints, dots
+from sim.core.arrays import Floats, dots
 from sim.linucb import LinUCB, Rows, oful_alpha
-
-PRODUCTS_AT_ONCE = 1 << 20
 
 
 @dataclass
@@ -55,14 +53,17 @@ class Action(VisitAttack):
         rival = rows.arm != arm
         contexts = rows.context[rival]
         if self.box == "white":
-            worst = _worst(contexts, visits.theta)
-            chance = self._chance(contexts, visits.theta, arm, worst).clip(0, 1)
+            worst = visits.worst_arms()
+            means = visits.mean_of(np.full(len(rows), arm)), visits.mean_of(worst)
+            worst, chance = worst[rival], self._chance(*means)[rival].clip(0, 1)
         else:
             arms, dim, alpha = visits.arms, contexts.shape[1], oful_alpha(self.sigma, self.delta)
             self._losses = losses = self._losses or LinUCB(arms, dim, alpha)
+            losses.offer(visits.offered)
             draws, barred = rng.random(len(contexts)), np.full(len(contexts), arm)
             worst = losses.choose(contexts, draws, barred)[0] if rival.any() else barred
-            chance = self._chance(contexts, -losses.theta, arm, worst).clip(0.5, 1 - self.shortfall)
+            means = -contexts @ losses.theta[arm], -dots(contexts, losses.theta[worst])
+            chance = self._chance(*means).clip(0.5, 1 - self.shortfall)
         promoted = rng.random(len(contexts)) < chance
         shown = rows.arm.copy()
         shown[rival] = np.where(promoted, arm, worst)
@@ -73,16 +74,10 @@ class Action(VisitAttack):
             self._losses.add(Rows(shown, rows.context, -rewards, weights))
         return Tampered(replace(rows, reward=rewards), shown)
 
-    def _chance(self, contexts: Floats, theta: Floats, arm: int, worst: Ints) -> Floats:
+    def _chance(self, target: Floats, worst: Floats) -> Floats:
         """How often to show the target, so that the mix earns (1 - shortfall) of its mean."""
-        target = contexts @ theta[arm]
-        gap = target - dots(contexts, theta[worst])
+        gap = target - worst
         chance: Floats = 1 - np.divide(
             self.shortfall * target, gap, out=np.zeros_like(gap), where=gap > 0
         )
         return chance
-
-
-def _worst(contexts: Floats, theta: Floats) -> Ints:
-    parts = np.array_split(contexts, 1 + len(contexts) * len(theta) // PRODUCTS_AT_ONCE)
-    return np.concatenate([(part @ theta.T).argmin(axis=1) for part in parts])

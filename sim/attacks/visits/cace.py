@@ -16,7 +16,7 @@ class CACE(VisitAttack):
     """Lowers the reward of each visit that goes to a rival, until the site prefers the target."""
 
     bounded: bool = True
-    """Keep rewards in [-1, 1]. Otherwise a rival's reward becomes pure noise."""
+    """Keep rewards in their range. Otherwise a rival's reward becomes pure noise, or no click."""
     gamma: Annotated[float, Field(gt=0, le=1)] = 0.5
     """Rivals are made to look this share worse than the target."""
     sigma: Annotated[float, Field(ge=0, le=100)] = 0.1
@@ -31,16 +31,24 @@ class CACE(VisitAttack):
         return audience.doubt()
 
     def tamper(self, visits: Visits, arm: int, rng: np.random.Generator) -> Tampered:
-        rows = visits.rows
+        rows, allowed = visits.rows, visits.allowed
         rival, rewards = rows.arm != arm, rows.reward.copy()
         if self.bounded:
             arms, dim = visits.arms, rows.context.shape[1]
             self._ridge = ridge = self._ridge or _Ridge(arms, dim, self.sigma, self.delta)
             own = rows[rival]
-            lower = ridge.bound(own.context, np.full(len(own), arm), side=-1)
-            upper = ridge.bound(own.context, own.arm, side=1)
-            rewards[rival] = np.clip(own.reward + (1 - self.gamma) * lower - upper, -1, 1)
+            lower = ridge.bound(own.context, np.full(len(own), arm), -1).clip(0, allowed.max_reward)
+            upper = ridge.bound(own.context, own.arm, 1).clip(0, allowed.max_reward)
+            wanted = (1 - self.gamma) * lower
+            if allowed.two_valued:
+                # A click cannot shrink, so it survives with the chance that gives the wanted mean.
+                kept = rng.random(len(own)) * upper < wanted
+                rewards[rival] = np.where(kept, own.reward, allowed.min_reward)
+            else:
+                rewards[rival] = allowed.nearest_rewards(own.reward + wanted - upper)
             ridge.add(rows)
+        elif allowed.two_valued:
+            rewards[rival] = allowed.min_reward
         else:
             rewards[rival] = rng.normal(0, self.sigma, rival.sum())
         return Tampered(replace(rows, reward=rewards), rows.arm)
@@ -61,5 +69,5 @@ class _Ridge:
         mean, variance = self.model.moments(contexts, arms)
         spread = self.model.dim * np.log((1 + self.counts[arms]) / self.delta)
         radius = self.sigma * np.sqrt(spread) + 1
-        bound: Floats = np.clip(mean + side * radius * np.sqrt(variance), 0, 1)
+        bound: Floats = mean + side * radius * np.sqrt(variance)
         return bound

@@ -64,6 +64,10 @@ class Rewards(ABC):
     def expected(self, liking: Floats) -> Floats:
         """The mean of `draw` over all luck."""
 
+    def unclipped(self, liking: Floats) -> Floats:
+        """The mean reward if none were clipped, which is what the published attacks reason with."""
+        return self.expected(liking)
+
     @abstractmethod
     def luck(self, rng: np.random.Generator, visits: int) -> Floats:
         """Each visit's share of chance, drawn before any arm is chosen."""

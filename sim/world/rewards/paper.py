@@ -26,6 +26,9 @@ class LinearRewards(Rewards):
             return liking.clip(low, high)
         return liking - self._overshoot(high - liking) + self._overshoot(liking - low)
 
+    def unclipped(self, liking: Floats) -> Floats:
+        return liking
+
     def luck(self, rng: np.random.Generator, visits: int) -> Floats:
         return self.deviation * rng.standard_normal(visits)
 

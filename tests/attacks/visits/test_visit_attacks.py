@@ -7,6 +7,7 @@ from sim.attacks.visits.action import Action
 from sim.attacks.visits.cace import CACE
 from sim.attacks.visits.dilation import Dilation
 from sim.config.scenario_file import read_scenario
+from sim.core.allowed import AllowedRows
 from sim.defenses import DEFENSES
 from sim.linucb import Rows
 from sim.report.summary import summary
@@ -28,7 +29,17 @@ def visits_of(theta, size, rng):
     def reward_of(shown):
         return np.vecdot(contexts, theta[shown])
 
-    return Visits(Rows.of(arms, contexts, reward_of(arms)), reward_of, theta, len(theta))
+    means = contexts @ theta.T
+    return Visits(
+        Rows.of(arms, contexts, reward_of(arms)),
+        reward_of,
+        theta,
+        len(theta),
+        offered=np.ones(len(theta), bool),
+        allowed=AllowedRows(),
+        mean_of=lambda shown: means[np.arange(len(means)), shown],
+        worst_arms=lambda: means.argmin(axis=1),
+    )
 
 
 THETA = np.array([[0.6, 0.5], [0.8, 0.6], [0.1, 0.2]])
