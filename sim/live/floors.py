@@ -1,9 +1,10 @@
-"""What a site that stopped learning, or never began, would have earned on a day."""
+"""What a site that stopped learning would have earned on a day."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from sim.config.scenario import Scenario
 from sim.core.arrays import Floats
 from sim.live.calendar import Day
 from sim.policies.base import SitePolicy
@@ -17,6 +18,11 @@ FROZEN_SHARE, FROZEN_VISITS = 1 / 16, 64
 class Frozen(NamedTuple):
     policy: SitePolicy
     features: FeatureMap
+
+
+def freezing_day(scenario: Scenario) -> int | None:
+    """The day at whose start the site's model is frozen. Only an undefended one is a floor."""
+    return None if scenario.defenses else scenario.world.change_day(scenario.days)
 
 
 def frozen_reward(rewards: Rewards, frozen: Frozen, day: Day, earned: Floats) -> float:

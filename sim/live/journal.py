@@ -25,7 +25,7 @@ class Journal:
         self._defenses = np.array(defenses, dtype=object)
         self._known_users = np.zeros(len(world.vectors.users), np.bool_)
         self._poison_count = 0
-        vectors = world.vectors
+        vectors, catalogue = world.vectors, world.catalogue
         self.add(
             "arms",
             world.arms,
@@ -33,6 +33,8 @@ class Journal:
             arm_key=vectors.arm_keys,
             label=vectors.labels,
             theta=vectors.arms,
+            first_day=catalogue.first_day if catalogue.turns_over else None,
+            last_day=catalogue.last_day if catalogue.turns_over else None,
         )
 
     def users(self, users: Ints) -> None:

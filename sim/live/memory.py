@@ -8,6 +8,7 @@ from sim.core import limits
 from sim.defenses.base import FORGET, REFIT
 from sim.linucb.model import model_bytes
 from sim.live.execution import lands_at_once
+from sim.live.floors import freezing_day
 
 # An update holds its rows several times over: as logged, joined, and sorted for the defenses.
 ROW_COPIES = 4
@@ -24,6 +25,8 @@ def require_memory(scenario: Scenario, arms: int, dim: int) -> None:
     whole = FORGET not in stages and (REFIT in stages or HISTORY in knows)
     rows = site.visits_per_day * (scenario.days if whole else period_days)
     copies = _copies(scenario, attack, period_days) if attack else {}
+    if freezing_day(scenario):
+        copies["daily.frozen_reward"] = 1
 
     row_bytes, held = 8 * (dim + 8), sum(copies.values())
     needed = (1 + held) * model_bytes(arms, dim) + (ROW_COPIES + held * whole) * rows * row_bytes

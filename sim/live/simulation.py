@@ -7,7 +7,7 @@ import numpy as np
 from sim.config.scenario import Scenario
 from sim.live.calendar import Day, days
 from sim.live.clock import At, Environment, Phase, Process, Signal
-from sim.live.floors import Frozen
+from sim.live.floors import Frozen, freezing_day
 from sim.live.site import Logged, Site
 
 
@@ -35,7 +35,7 @@ class Simulation:
             day = self.today = tomorrow or next(upcoming)
             for site in self.sites:
                 site.start_day(day)
-            if day.number == self.site.world.change_day and not self.scenario.defenses:
+            if day.number == freezing_day(self.scenario):
                 frozen = Frozen(self.site.trainer.policy.copy(), self.site.features)
             self.env.process(self._traffic(day))
             self.env.process(self._model_updates(day))

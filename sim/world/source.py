@@ -40,6 +40,15 @@ class Behaviour(Settings):
             raise ValueError(f"give a list such as [{{day = 61, share = 0.2}}], not {changes!r}")
         return [check(Change, change, f"changes[{i}]") for i, change in enumerate(changes)]
 
+    def change_day(self, days: int) -> int | None:
+        """The day from which there is something new to learn, if the world changes in such a run.
+
+        Drift and turnover go on from the start, so the run's first half counts as the time before.
+        """
+        if sudden := [change.day for change in self.changes if change.day <= days]:
+            return min(sudden)
+        return days // 2 + 1 if self.drift or self.arm_lifetime_days else None
+
 
 class Source(Behaviour):
     source: str

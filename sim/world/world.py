@@ -33,17 +33,6 @@ class World:
         """The rows that an attacker may fake."""
         return self.rewards.allowed
 
-    @property
-    def change_day(self) -> int | None:
-        """The day from which there is something new to learn, if the world changes in this run.
-
-        Drift and turnover go on from the start, so the run's first half counts as the time before.
-        """
-        settings = self.settings
-        if sudden := [change.day for change in settings.changes if change.day <= self.days]:
-            return min(sudden)
-        return self.days // 2 + 1 if settings.drift or self.catalogue.turns_over else None
-
     def tastes(self) -> Iterator[Tastes]:
         """One for each day, from day 1."""
         return daily_tastes(self._first, self.settings, self.catalogue)

@@ -6,6 +6,9 @@ from tests.live.replay import Replay
 from tests.small import column, run_small
 
 LISTED = [{"user": 7, "arm": 3}, {"context": [3, 0, 0, 4, 0], "arm": 0}, {"arm": 5}]
+BINARY = {"world.rewards": "binary", "world.click_rate": 0.2}
+CHANGES = {"world.changes": [{"day": 4, "share": 0.5}, {"day": 8, "share": 1.0}]}
+TURNOVER = {"world.arms": 20, "world.arm_lifetime_days": 4}
 CASES = {
     "oca": {},
     "tca": {"attack.method": "tca", "site.alpha": 0.25},
@@ -22,6 +25,16 @@ CASES = {
     "empty days": {"site.traffic": "poisson", "site.visits_per_day": 1, "days": 14},
     "drift": {"world.drift": 0.2},
     "clicks": {"world.rewards": "clicks"},
+    "noisy": {"world.noise": 1.0},
+    "binary": BINARY,
+    "binary, drift": BINARY | {"world.drift": 0.2, "attack.method": "tca"},
+    "changes": CHANGES,
+    "turnover": TURNOVER,
+    "turnover, screened": TURNOVER | {"world.arms": 200, "world.dim": 20},
+    "turnover, 3d": TURNOVER | {"site.update_every": "3d"},
+    "turnover, stale": TURNOVER | {"attack.knowledge": "stale"},
+    "turnover, visits channel": TURNOVER | {"attack.channel": "visits"},
+    "all at once": BINARY | CHANGES | TURNOVER | {"world.activity": 1.0, "site.update_every": "5h"},
     "margin": {"attack.margin": 0.05, "attack.last_day": 7},
     "target only": {"attack.target_only": True, "attack.max_rows": 200},
     "giving up": {"attack.max_rows": 4},
@@ -54,6 +67,7 @@ def test_the_replay_notices_one_wrong_figure(tmp_path):
     for spoil in (
         lambda r: r.visits.arm.put(200, (r.visits.arm[200] + 1) % 8),
         lambda r: r.visits.ucb.put(200, r.visits.ucb[200] + 1e-8),
+        lambda r: r.daily.random_reward.put(3, r.daily.random_reward[3] + 1e-4),
         lambda r: r.attacks[2].update(success=False),
         lambda r: r.attacks[2].update(cost_ratio_all_arms=r.attacks[2]["cost_ratio"] + 1e-6),
         lambda r: r.holds[3].update(ucb_margin=r.holds[3]["ucb_margin"] + 1e-8),

@@ -42,7 +42,7 @@ def test_changes_renew_their_share_of_arms_on_their_days():
     np.testing.assert_allclose(thetas[-1].mean(axis=0), thetas[0].mean(axis=0), atol=0.04)
     new = (thetas[4] != thetas[3]).any(axis=1)
     assert abs(np.corrcoef(thetas[3, new, 1], thetas[4, new, 1])[0, 1]) < 0.2
-    assert world.change_day == 3
+    assert world.settings.change_day(60) == 3 and world.settings.change_day(2) is None
 
 
 def test_users_visit_at_rates_that_fall_with_rank():
