@@ -12,7 +12,12 @@ from storage.files import user_path
 
 
 def cache_folder() -> Path:
-    return user_path(os.environ.get("POISONSIM_CACHE") or user_cache_path("poisonsim"))
+    if chosen := os.environ.get("POISONSIM_CACHE"):
+        return user_path(chosen)
+    try:
+        return user_cache_path("poisonsim").expanduser()
+    except RuntimeError:  # a container's user may have no home folder
+        return _private_temporary_folder()
 
 
 def cache_entry(kind: str, name: str) -> Path:

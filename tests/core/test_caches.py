@@ -59,3 +59,10 @@ def test_a_read_only_cache_is_still_read(cache, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)
     assert cache_entry("downloads", "old").is_relative_to(cache)
     assert not cache_entry("downloads", "new").is_relative_to(cache)
+
+
+def test_a_user_needs_no_home_folder(tmp_path, monkeypatch):
+    for name in ("POISONSIM_CACHE", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    assert cache_entry("kernels", "x") == tmp_path / f"poisonsim-{os.getuid()}/kernels/x"
