@@ -179,7 +179,10 @@ class Replay:
         earlier = (poison.model_version == version) & (poison.day < attack["day"])
         known = plus(self.with_pending(version), poison, earlier & (not self.attack.dry_run))
         day = self.updates.time[version]
-        assert self.offered(attack["day"])[arm] and self.offered(day)[poison.arm[own]].all()
+        assert (
+            self.offered(attack["day"])[arm]
+            and self.offered(day)[poison.arm[own].astype(int)].all()
+        )
         if not self.offered(day)[arm]:
             assert attack["gave_up"] and not own.any()
             return
@@ -209,13 +212,12 @@ class Replay:
         wins = (v for v, margin in enumerate(margins, version + 1) if margin >= 1e-6)
         landed = None if attack["gave_up"] else next(wins, None)
         undecided = not attack["gave_up"] and deadline > times[-1]
-        assert attack["landed_version"] == landed
         # The site serves on past its last day, unlogged, so the replay cannot tell how those end.
         if undecided and not landed:
             assert attack["success"] is not None
             assert (attack["landed_version"] or np.inf) > len(times) or self.attack.dry_run
             return
-        assert attack["success"] is bool(landed)
+        assert attack["landed_version"] == landed and attack["success"] is bool(landed)
 
     def fork(self, attack):
         own = self.poison.day == attack["day"]
