@@ -15,5 +15,8 @@ DEFENSES = {
     "rollback": "sim.defenses.rollback:Rollback",
     "throttle": "sim.defenses.throttle:Throttle",
     "crowding": "sim.defenses.crowding:Crowding",
+    "account_cap": "sim.defenses.account_cap:AccountCap",
+    "reputation": "sim.defenses.reputation:Reputation",
+    "canary": "sim.defenses.canary:Canary",
     "leash": "sim.defenses.leash:Leash",
 }

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sim.core.arrays import Floats
-from sim.defenses.base import Update
 from sim.linucb import Rows
 
 
@@ -16,12 +15,12 @@ class ArmAges:
     born: Floats = field(default_factory=lambda: np.full((), np.inf))
     last_update: float = 0.0
 
-    def at(self, update: Update) -> Floats:
+    def at(self, time: float, arms: int) -> Floats:
         """Each arm's age in days, counted from the update before the one of its first rows."""
-        ages: Floats = update.time - np.minimum(self.born, self.last_update)
-        return np.broadcast_to(ages, update.model.arms)
+        ages: Floats = time - np.minimum(self.born, self.last_update)
+        return np.broadcast_to(ages, arms)
 
-    def after(self, rows: Rows, update: Update) -> "ArmAges":
-        born = np.broadcast_to(self.born, update.model.arms).copy()
+    def after(self, rows: Rows, time: float, arms: int) -> "ArmAges":
+        born = np.broadcast_to(self.born, arms).copy()
         born[rows.arm] = np.minimum(born[rows.arm], self.last_update)
-        return ArmAges(born, update.time)
+        return ArmAges(born, time)

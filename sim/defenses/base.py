@@ -8,6 +8,7 @@ from typing import ClassVar, cast
 import numpy as np
 
 from sim.core.arrays import Bools, Floats
+from sim.defenses.limits import Limits
 from sim.linucb import LinUCB, Rows
 from sim.policies.base import Capability, SitePolicy, Withheld
 
@@ -60,3 +61,12 @@ class Defense(ABC):
     @abstractmethod
     def weigh(self, rows: Rows, update: Update) -> Floats | Bools:
         """A factor for each row's weight: 1 or True keeps it, 0 or False drops it."""
+
+    def limits(self, update: Update) -> Limits:
+        """What `weigh` promises for the coming update, whatever its rows. It changes nothing."""
+        return Limits()
+
+    def __init_subclass__(cls) -> None:
+        # A parent's promises are about the parent's `weigh`.
+        if "weigh" in vars(cls) and "limits" not in vars(cls):
+            cls.limits = Defense.limits  # type: ignore[method-assign]

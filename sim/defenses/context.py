@@ -7,14 +7,14 @@ import numpy as np
 
 from sim.core.arrays import Bools, Floats, dots, lengths
 from sim.core.settings import Share
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.defenses.limits import Limits
 from sim.defenses.typical import BLOCK_ROWS, Typical
 from sim.linucb import Rows
 
 
 @dataclass
-class Context:
+class Context(Defense):
     """Drops a context that lies further out than the share `keep` of earlier ones, or is shorter.
 
     Distance is Mahalanobis's. A row is judged with the sign that it came with: flipping it changes

@@ -2,22 +2,24 @@
 
 import copy
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from sim.core.arrays import Floats, dots, squared_overlaps
 from sim.core.settings import Positive
 from sim.defenses.ages import ArmAges
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.defenses.limits import CrowdingCap, Limits
 from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import Rows
+from sim.policies.base import Capability
 
 DAILY_RISE = 1.02
 
 
 @dataclass
-class Crowding:
+class Crowding(Defense):
     """Weighs down a row when the last `days` have brought its arm `slack` times more rows in its
     direction than is typical, measured against all that the arm knows in that direction.
 
@@ -25,6 +27,7 @@ class Crowding:
     whether they move a mean or only shrink a width.
     """
 
+    needs: ClassVar[Capability] = Capability.RIDGE
     days: Positive = 10.0
     slack: Positive = 1.15
 
@@ -39,7 +42,7 @@ class Crowding:
         return twin
 
     def limits(self, update: Update) -> Limits:
-        ages, since = self._ages.at(update), update.time - self.days + 1e-9
+        ages, since = self._ages.at(update.time, update.model.arms), update.time - self.days + 1e-9
         # Steady traffic gives an arm a share of days / age.
         shares = self._allowed_pace(update.time) * self.days / np.maximum(ages, self.days)
         shares[ages <= self.days] = np.inf
@@ -47,7 +50,10 @@ class Crowding:
         return Limits(crowding=CrowdingCap(shares, recent), complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        cap, ages = self.limits(update).crowding, self._ages.at(update)[rows.arm]
+        cap, ages = (
+            self.limits(update).crowding,
+            self._ages.at(update.time, update.model.arms)[rows.arm],
+        )
         assert cap is not None
         self._recent = self._recent[len(self._recent) - len(cap.recent) :]
         solved = update.model.solve(rows.context, rows.arm)
@@ -66,7 +72,7 @@ class Crowding:
         factors = cap.factors(cap.shares[rows.arm] - old, new)
         self._pace = self._pace.set(self._allowed_pace(update.time), update.time)
         self._typical.learn((old + new) * np.maximum(ages / self.days, 1))
-        self._ages = self._ages.after(rows, update)
+        self._ages = self._ages.after(rows, update.time, update.model.arms)
         taken = weighted * np.sqrt(factors)[:, None]
         self._remember(update.time, {arm: taken[own] for arm, own in groups})
         return factors

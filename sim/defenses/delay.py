@@ -1,22 +1,23 @@
 """Updates that the attacker cannot time."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from sim.core.arrays import Floats
 from sim.core.settings import Share
-from sim.defenses.base import LATER, Update
+from sim.defenses.base import LATER, Defense, Update
 from sim.linucb import Rows
 
 
 @dataclass
-class Delay:
+class Delay(Defense):
     """Lets an update take place with probability `chance`, on a random `share` of the rows that
     have waited `min_days`. The others wait on."""
 
+    holds_rows_back: ClassVar[bool] = True
     chance: Share = 1.0
     share: Share = 0.5
     min_days: Annotated[float, Field(ge=0)] = 0.0

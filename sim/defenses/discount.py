@@ -7,14 +7,14 @@ import numpy as np
 
 from sim.core.arrays import Floats
 from sim.core.settings import Positive
-from sim.defenses.base import FORGET, Update
+from sim.defenses.base import FORGET, Defense, Update
 from sim.linucb import Rows
 
 NEGLIGIBLE = 0.01
 
 
 @dataclass
-class Discount:
+class Discount(Defense):
     """Halves a row's weight every `half_life_days`, in daily steps, and forgets it below 1%."""
 
     stage: ClassVar[str] = FORGET

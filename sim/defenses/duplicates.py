@@ -6,7 +6,7 @@ import numpy as np
 
 from sim.core.arrays import Floats, unit
 from sim.core.settings import Count, Share
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.linucb import Rows
 
 # Past this many rows on one arm, copies are counted in a sample, so that time stays linear.
@@ -14,7 +14,7 @@ COMPARED = 2048
 
 
 @dataclass
-class Duplicates:
+class Duplicates(Defense):
     """Lets an arm's near-identical rows, up to sign, count as `cap` rows in one update."""
 
     cap: Count = 3

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim.core.arrays import Floats, Ints
 from sim.core.settings import Positive
-from sim.defenses.base import REFIT, Update
+from sim.defenses.base import REFIT, Defense, Update
 from sim.defenses.ridge import outcomes, residuals
 from sim.linucb import Rows
 
@@ -17,7 +17,7 @@ MEDIAN_OF_NORMAL = 0.6745
 
 
 @dataclass
-class Huber:
+class Huber(Defense):
     """Reweights each of an arm's rows by min(1, k s / |residual|), s from the median residual."""
 
     stage: ClassVar[str] = REFIT

@@ -1,21 +1,24 @@
 """A cap on what one update can do to an arm."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from sim.core.arrays import Floats, dots
 from sim.core.settings import Positive
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.defenses.forecast import Forecast
 from sim.linucb import Rows
+from sim.policies.base import Capability
 
 
 @dataclass
-class Influence:
+class Influence(Defense):
     """Scales an arm's new rows so that, at any context, its mean moves by at most `shift` standard
     errors and its variance falls by at most a factor of 1 + `growth`."""
 
+    needs: ClassVar[Capability] = Capability.RIDGE
     shift: Positive = 2.0
     growth: Positive = 1.0
 

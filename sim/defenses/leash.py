@@ -2,17 +2,18 @@
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from sim.core.arrays import Floats, dots, lengths
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.defenses.forecast import Forecast
 from sim.defenses.limits import LeashRadius, Limits
 from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import LinUCB, Rows
+from sim.policies.base import Capability
 
 ROUNDS = 8
 DAILY_RISE = 1.03
@@ -23,7 +24,7 @@ Past = tuple[tuple[float, Floats], ...]
 
 
 @dataclass
-class Leash:
+class Leash(Defense):
     """Scales an arm's new rows to keep its theta near where it was `days` ago: within `slack`
     times the distance that the arm of a typical visit has come since then.
 
@@ -31,6 +32,8 @@ class Leash:
     rows that it is given.
     """
 
+    needs: ClassVar[Capability] = Capability.RIDGE
+    must_be_last: ClassVar[bool] = True
     days: Annotated[int, Field(ge=1, le=365)] = 10
     slack: Annotated[float, Field(gt=1, le=1e6)] = 1.5
 

@@ -5,13 +5,11 @@ bound may rely on them.
 """
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from sim.core.arrays import Floats
-from sim.defenses.base import Defense, Update
-from sim.defenses.forecast import PRIOR_DEVIATION, deviation
+from sim.defenses.forecast import PRIOR_DEVIATION, Errors, deviation
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,11 @@ class ResidualGate:
     def widest(self, variance: Floats, solved: Floats) -> Floats:
         """The largest residual that gets in, given each row's x'A^-1 x and A^-1 x."""
         return self.c * deviation(self.noise, variance, solved)
+
+    def factors(self, errors: Errors) -> Floats:
+        """As a clip: the weights with which no row pulls harder than the widest residual would."""
+        widest = self.widest(errors.variance, errors.solved) + 1e-300
+        return widest / np.maximum(np.abs(errors.residual), widest)
 
     def stretch(self, eigenvalues: Floats) -> Floats:
         """The s for which widest^2 = (c noise)^2 + sum(s x^2), in the eigenbasis of A^-1."""
@@ -66,20 +69,14 @@ class Limits:
     max_weight: float = 1.0
     """No row gets a larger factor."""
     crowding: CrowdingCap | None = None
+    clip: ResidualGate | None = None
+    """A row's factor times its residual is at most `clip.widest`."""
     leash: LeashRadius | None = None
     rows_per_account: float = np.inf
     """The most that one account's rows weigh together in this update."""
+    newcomer_weight: float = 1.0
+    """The largest factor for the rows of an account that has sent none before."""
     independent: bool = False
     """A row's factor is final, and does not depend on other accounts' rows in this update."""
     complete: bool = False
     """The defense does nothing but apply these limits, in the order of the fields."""
-
-
-@runtime_checkable
-class _StatesLimits(Protocol):
-    def limits(self, update: Update) -> Limits: ...
-
-
-def limits_of(defense: Defense, update: Update) -> Limits:
-    """What this defense promises for the coming update. Asking changes nothing."""
-    return defense.limits(update) if isinstance(defense, _StatesLimits) else Limits()

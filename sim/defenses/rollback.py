@@ -1,20 +1,23 @@
 """An alarm on an arm's new rows as a whole."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from sim.core.arrays import Bools, dots
 from sim.core.settings import Positive
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.defenses.forecast import Forecast, deviation
 from sim.linucb import Rows
+from sim.policies.base import Capability
 
 
 @dataclass
-class Rollback:
+class Rollback(Defense):
     """Keeps an arm as it was if its new rows pull `alarm` times harder than noise would."""
 
+    needs: ClassVar[Capability] = Capability.RIDGE
     alarm: Positive = 3.0
 
     def __post_init__(self) -> None:

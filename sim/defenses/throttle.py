@@ -3,18 +3,19 @@
 from collections import deque
 from dataclasses import dataclass
 from statistics import median
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from sim.core.arrays import Floats, dots, squared_overlaps
 from sim.core.settings import Positive
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.defenses.forecast import Forecast
 from sim.defenses.limits import Limits
 from sim.defenses.typical import BLOCKS, SlowRise, Typical
 from sim.linucb import Rows
+from sim.policies.base import Capability
 
 # The weight is this power of error / tolerance, so that it falls within days rather than months.
 STEEPNESS = 4
@@ -25,12 +26,13 @@ FLOOD = 1.5
 
 
 @dataclass
-class Throttle:
+class Throttle(Defense):
     """Weighs down all rows alike, as far as `floor`, while predictions err by under `tolerance`.
 
     Honest rows then add little that the model lacks, and every fake row pushes that much less.
     """
 
+    needs: ClassVar[Capability] = Capability.RIDGE
     tolerance: Positive = 0.03
     floor: Annotated[float, Field(gt=0, le=1)] = 0.25
 

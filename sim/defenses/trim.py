@@ -8,7 +8,7 @@ import numpy as np
 
 from sim.core.arrays import Bools
 from sim.core.settings import Share
-from sim.defenses.base import REFIT, Update
+from sim.defenses.base import REFIT, Defense, Update
 from sim.defenses.ridge import outcomes, residuals
 from sim.linucb import Rows
 
@@ -16,7 +16,7 @@ MOST_ROUNDS = 20
 
 
 @dataclass
-class Trim:
+class Trim(Defense):
     """Refits each arm on the share `keep` of its rows that fit best, until that set is stable."""
 
     stage: ClassVar[str] = REFIT

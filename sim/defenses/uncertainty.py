@@ -1,20 +1,23 @@
 """CW-OFUL's weights (He et al. 2022)."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from sim.core.arrays import Floats
 from sim.core.settings import Positive
-from sim.defenses.base import Update
+from sim.defenses.base import Defense, Update
 from sim.defenses.limits import Limits
 from sim.linucb import Rows
+from sim.policies.base import Capability
 
 
 @dataclass
-class Uncertainty:
+class Uncertainty(Defense):
     """Weights a row by min(1, tau / sqrt(x'A^-1 x)), so that little-known arms learn slowly."""
 
+    needs: ClassVar[Capability] = Capability.RIDGE
     tau: Positive = 0.3
 
     def limits(self, update: Update) -> Limits:

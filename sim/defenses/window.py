@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from sim.core.arrays import Bools
 from sim.core.settings import Positive
-from sim.defenses.base import FORGET, Update
+from sim.defenses.base import FORGET, Defense, Update
 from sim.linucb import Rows
 
 
 @dataclass
-class Window:
+class Window(Defense):
     """Forgets a row after `days`."""
 
     stage: ClassVar[str] = FORGET

@@ -146,7 +146,7 @@ class Stack:
 
     def _entries(self, rows: Rows, ids: Ints, time: float) -> Ledger:
         undecided = np.full((len(rows), len(self.defenses)), np.nan)
-        accounts = scrambled(rows.account, self._account_key)
+        accounts = np.where(rows.account == -1, -1, scrambled(rows.account, self._account_key))
         unapplied = replace(rows, weight=np.zeros(len(rows)), account=accounts)
         return Ledger(unapplied, ids, np.full(len(rows), time), rows.weight, undecided)
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from sim.config.plugins import load_plugin
 from sim.defenses import DEFENSES
+from sim.defenses.base import Defense
 from sim.linucb import LinUCB, Rows
+from sim.policies.ucb import UCB
 from sim.training.stack import Stack
 from sim.training.trainer import Trainer
 from tests.naive import sphere
@@ -13,9 +15,9 @@ ARMS, DIM = 4, 8
 
 
 def trainer_for(entries, arms, dim):
-    chosen = [load_plugin(*entry, DEFENSES, "kind", "weigh").build() for entry in entries]
+    chosen = [load_plugin(*entry, DEFENSES, "kind", [Defense], []).build() for entry in entries]
     stack = Stack(chosen, dim, np.random.default_rng(1), keep_history=True)
-    return Trainer(LinUCB(arms, dim), stack)
+    return Trainer(UCB(LinUCB(arms, dim)), stack)
 
 
 class Bench:

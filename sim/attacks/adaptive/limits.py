@@ -7,14 +7,14 @@ import numpy as np
 from sim.core.arrays import Floats
 from sim.defenses.base import Update
 from sim.defenses.forecast import Errors
-from sim.defenses.limits import CrowdingCap, LeashRadius, Limits, ResidualGate, limits_of
+from sim.defenses.limits import CrowdingCap, LeashRadius, Limits, ResidualGate
 from sim.linucb import Rows
 from sim.training.rehearsal import Rehearsal
 
 
 def stated_limits(rehearsal: Rehearsal, rng: np.random.Generator) -> list[Limits]:
-    update = Update(rehearsal.model, rehearsal.time, np.empty(0), rng)
-    return [limits_of(defense, update) for defense in rehearsal.defenses]
+    update = Update(rehearsal.model, rehearsal.time, np.empty(0), rng, rehearsal.policy)
+    return [defense.limits(update) for defense in rehearsal.defenses]
 
 
 @dataclass
