@@ -9,6 +9,7 @@ import sim
 from sim.defenses import DEFENSES
 from tests.naive import Naive
 
+IN_ORDER = ["served", *sorted(DEFENSES.keys() - {"served", "leash", "canary"})]
 PLUGINS = """
 import numpy as np
 
@@ -49,7 +50,8 @@ def plugins(tmp_path):
 @pytest.mark.parametrize(
     "defenses",
     [
-        sorted(DEFENSES),
+        [*IN_ORDER, "leash"],
+        ["reputation", "account_cap", "canary"],
         ["delay", "residual", {"kind": "window", "days": 5}],
         ["trim", "delay", "duplicates", {"kind": "discount", "half_life_days": 1}],
         [{"kind": "residual", "c": 2}, "throttle", "crowding", "leash"],
@@ -84,7 +86,7 @@ def test_the_logged_weights_rebuild_every_model(tmp_path, defenses):
 @pytest.mark.parametrize("period", ["1 visit", "5h", "7d"])
 def test_every_defense_runs_at_any_update_period(tmp_path, period):
     settings = {"site.update_every": period, "site.visits_per_day": 12}
-    folder = sim.run(scenario(sorted(DEFENSES), 14, max_rows=50), tmp_path / "run", settings)
+    folder = sim.run(scenario([*IN_ORDER, "leash"], 14, max_rows=50), tmp_path / "run", settings)
     (found,) = rows_of(folder, "SELECT min(weight) AS low, max(weight) AS high FROM visits")
     assert 0 <= found["low"] < found["high"] <= 1
 

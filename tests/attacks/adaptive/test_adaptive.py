@@ -15,6 +15,7 @@ from sim.attacks.paper.oca import OCA
 from sim.attacks.paper.tca import TCA
 from sim.core.arrays import unit
 from sim.defenses import DEFENSES
+from sim.defenses.base import Defense
 from sim.defenses.crowding import Crowding
 from sim.defenses.delay import Delay
 from sim.defenses.duplicates import Duplicates
@@ -194,7 +195,7 @@ def test_it_needs_no_pending_rows(defenses):
     assert any(site.wins(site.plan(Adaptive(effort=20), goal), goal) for goal in goals)
 
 
-class Lottery:
+class Lottery(Defense):
     def __init__(self):
         self.rng = np.random.default_rng(5)
 
@@ -241,7 +242,7 @@ def test_it_wins_under_each_threat_model(tmp_path, extra, attack):
 
 
 def test_it_finds_the_gap_in_a_users_own_defense():
-    class NoStrongRewards:
+    class NoStrongRewards(Defense):
         def weigh(self, rows, update):
             return np.abs(rows.reward) < 0.4
 
