@@ -1,7 +1,7 @@
 """What an attack is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -80,6 +80,8 @@ class Scope(NamedTuple):
     days: range
     """The days on which attacks fall due."""
     allowed: AllowedRows
+    arm_ids: Sequence[str] | None = None
+    """On a site built from a log, the log's own id of each arm."""
 
 
 class Edits(NamedTuple):

@@ -1,7 +1,8 @@
 """Poison that was made elsewhere."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from sim.attacks.base import Attack, Goal, Plan, Powers, Scope, View
 from sim.core.arrays import Floats
 from sim.core.errors import InputError
 from sim.core.settings import UserPath
+from sim.inputs.settings import Encoding, Names, TableSettings
 from sim.linucb import Rows
 
 COLUMNS = ("day", "arm", "context", "reward")
@@ -20,9 +22,12 @@ class File(Attack):
 
     powers = Powers(knows=())
     path: UserPath
+    encoding: Encoding = "utf-8"
+    columns: Names | None = None
 
     def check_site(self, scope: Scope) -> None:
         """Refuse the file before the run starts, if any row could not be used."""
+        self._table = self._read(scope.arm_ids)
         (day, rows), days = self._table, scope.days
         if len(stray := day[(day < days.start) | (day >= days.stop)]):
             raise InputError(
@@ -37,21 +42,23 @@ class File(Attack):
         rows = rows[day == view.day]
         return Plan(replace(rows, context=view.features.apply(rows.context)))
 
-    @cached_property
-    def _table(self) -> tuple[Floats, Rows]:
+    def _read(self, arm_ids: Sequence[str] | None) -> tuple[Floats, Rows]:
+        from sim.inputs.ids import places_in_log
         from sim.inputs.tables import open_table
 
-        table = open_table(self.path, COLUMNS)
+        settings = TableSettings(encoding=self.encoding, columns=self.columns)
+        table = open_table(self.path, COLUMNS, settings, "attack.")
         day, arm, context, reward = map(table.require, COLUMNS)
-        read = table.read(numbers=[day, arm, reward], lists=[context])
-        for name in (day, arm):
-            if len(
-                wrong := np.flatnonzero(
-                    (read.numbers[name] % 1 != 0) | (np.abs(read.numbers[name]) > 1e15)
-                )
-            ):
-                raise InputError(f"{table.where(int(wrong[0]))}: {name} must be a whole number.")
-        rows = Rows.of(
-            read.numbers[arm].astype(np.int64), read.lists[context], read.numbers[reward]
-        )
-        return read.numbers[day], rows
+        text, whole = ([arm], [day]) if arm_ids else ([], [day, arm])
+        read = table.read(text, [*whole, reward], [context])
+        for name in whole:
+            values = read.numbers[name]
+            for row in np.flatnonzero((values % 1 != 0) | (np.abs(values) > 1e15)):
+                raise InputError(f"{table.where(int(row))}: {name} must be a whole number.")
+        for note in table.skipped():
+            logging.getLogger(__name__).warning("%s: %s", self.path, note)
+        if arm_ids:
+            arms = places_in_log(table, read.text[arm], arm_ids, "arm")
+        else:
+            arms = read.numbers[arm].astype(np.int64)
+        return read.numbers[day], Rows.of(arms, read.lists[context], read.numbers[reward])

@@ -10,6 +10,7 @@ from sim.config.plugins import PLUGIN_KEYS, plugin_file
 from sim.core import limits
 from sim.core.errors import InputError, suggest
 from sim.core.settings import without_numpy
+from sim.inputs.stored_frame import DataFrame, stored_frame
 
 DEEPEST = 20
 # TOML wants a digit on each side of a decimal point. Quoted text is matched so as to be kept.
@@ -121,6 +122,8 @@ def _anchored(key: str, value: Any, folder: Path, depth: int = 0) -> Any:
         }
     if isinstance(value, list | tuple):
         return [_anchored(key, inner, folder, depth + 1) for inner in value]
+    if _is_path(key) and isinstance(value, DataFrame):
+        value = stored_frame(value)
     try:
         if _is_path(key) and isinstance(value, str | Path):
             return str((folder / Path(value).expanduser()).resolve())

@@ -14,6 +14,7 @@ STREAMS = (
     "changes",
     "clicks",
     "floor",
+    "held_out",
 )
 
 

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from sim.core.settings import Settings
+from sim.core.settings import Settings, without_numpy
 
 
 def _split_names(names: object) -> object:
     if isinstance(names, str):
         return [name.strip() for name in names.split(",") if name.strip()]
-    return list(names) if isinstance(names, tuple) else names
+    return list(names) if isinstance(names, tuple) else without_numpy(names)
 
 
 def _known_encoding(name: str) -> str:

@@ -49,7 +49,8 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
         if warning is not None and not isinstance(warning, str):
             raise InputError(f"{name}.start must return the precondition that fails, or None.")
         if warning:
-            logging.getLogger(__name__).warning("Warning: %s on arm %d: %s.", name, arm, warning)
+            label = site.world.vectors.arm_name(arm)
+            logging.getLogger(__name__).warning("Warning: %s on arm %s: %s.", name, label, warning)
         days = {"first_day": scenario.attack.first_day, "last_day": last_day}
         site.journal.add("promotions", method=name, target_arm=arm, warning=warning, **days)
 

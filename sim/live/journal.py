@@ -14,6 +14,9 @@ from sim.training.stack import Decisions
 from sim.world.world import World
 from storage.writer import RunWriter
 
+FIRST_LOGGED_ID = 1 << 40
+"""The rows of a warm start have ids from here, which no visit reaches. They are not logged."""
+
 
 class Journal:
     def __init__(self, writer: RunWriter, world: World, defenses: Sequence[str]) -> None:
@@ -63,9 +66,8 @@ class Journal:
         return -1 - numbers
 
     def decisions(self, day: int, version: int, decisions: Decisions, poison_only: bool) -> None:
-        ids, arms, positions, factors, weights = (
-            column[decisions.ids < 0] if poison_only else column for column in decisions
-        )
+        logged = decisions.ids < (0 if poison_only else FIRST_LOGGED_ID)
+        ids, arms, positions, factors, weights = (column[logged] for column in decisions)
         for position in np.unique(positions).tolist():
             own = positions == position
             self.add(

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -27,6 +28,7 @@ from sim.live.setup import new_trainer
 from sim.live.simulation import Simulation
 from sim.live.site import Site
 from sim.live.targets import TargetSchedule
+from sim.live.warm_start import logged_energies, warm_start
 from sim.policies.base import SitePolicy
 from sim.world import Vectors
 from sim.world.world import World
@@ -66,7 +68,9 @@ def run(
     """
     if out and not (out / ".lock").exists():
         require_empty(out)
-    world = World(scenario.world, vectors or _load(scenario), scenario.days)
+    vectors = vectors or _load(scenario)
+    scenario = replace(scenario, world=scenario.world.settled(vectors))
+    world = World(scenario.world, vectors, scenario.days)
     require_memory(scenario, world.arms, world.dim)
     folder = _simulate(scenario, world, out, on_day, about or {})
     # SimPy's unfinished processes hold the site in cycles, which Python is in no hurry to free.
@@ -88,14 +92,20 @@ def _simulate(
     # A wrong target, or a wrong file of poison, fails before a folder is made.
     TargetSchedule(scenario.attack, world, scenario.seed)
     if attack is not None:
+        ids = world.vectors.arm_keys if world.vectors.from_log else None
         with blaming(scenario.plugins):
-            attack.check_site(Scope(world.arms, world.dim, scenario.attack_days, world.allowed))
+            attack.check_site(
+                Scope(world.arms, world.dim, scenario.attack_days, world.allowed, ids)
+            )
     keep_history = attack is not None and HISTORY in attack.powers.knows
     trainer = new_trainer(scenario, world, keep_history)
     names = [defense.name for defense in scenario.defenses]
+    manifest = {**_describe(scenario, world, trainer.policy), **about}
+    if scenario.world.starts_warm():
+        with one_blas_thread(), blaming(scenario.plugins):
+            manifest["notes"].append(warm_start(scenario, world, trainer))
 
     folder = out or new_folder(scenario.name)
-    manifest = {**_describe(scenario, world, trainer.policy), **about}
     with (
         one_blas_thread(),  # before the writer's thread starts to import
         RunWriter(folder, manifest) as writer,
@@ -112,6 +122,8 @@ def _simulate(
             on_day(day)
 
         site = Site(world, trainer, Journal(writer, world, names), scenario.features)
+        if scenario.world.starts_warm():
+            site.served.count_earlier(logged_energies(world))
         simulation = Simulation(scenario, site)
         calendar = simulation.env.process(simulation.calendar(day_done))
         if attack is not None:

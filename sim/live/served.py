@@ -14,6 +14,10 @@ class ServedVisits:
         self._day: Day | None = None
         self.count = 0
 
+    def count_earlier(self, energies: Floats) -> None:
+        """Honest rows from before day 1, in the form that `energies` gives."""
+        self._earlier = self._earlier + energies
+
     def start(self, day: Day) -> None:
         self._earlier, self._day, self.count = self.energies(), day, 0
         size = len(day.visits)

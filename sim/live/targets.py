@@ -68,7 +68,8 @@ class TargetSchedule:
 
     def _resolve(self, target: ListedTarget) -> tuple[int | None, Floats | None, int]:
         world, vectors = self._world, self._world.vectors
-        arm = _number(target.arm, "arm", world.arms, vectors.arm_keys, vectors.labels)
+        named = str(target.arm) if vectors.from_log else target.arm  # a log's arms go by id alone
+        arm = _number(named, "arm", world.arms, vectors.arm_keys, vectors.labels)
         self._require_on_offer(arm, target.arm)
         if target.context is None:
             if target.user is None:
@@ -79,7 +80,7 @@ class TargetSchedule:
             raise InputError("attack.targets: give a target a user or a context, not both.")
         if len(context) != world.dim or not context.any():
             raise InputError(f"attack.targets: a context is {world.dim} numbers, not all zero.")
-        if vectors.offsets is not None:  # a log's contexts keep their lengths
+        if vectors.from_log:  # a log's contexts keep their lengths
             return None, context, arm
         return None, unit(context / np.abs(context).max()), arm
 

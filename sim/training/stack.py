@@ -107,8 +107,13 @@ class Stack:
         self.ledger = replace(self.ledger, rows=replace(rows, reward=changed))
         self.edited = np.union1d(self.edited, rows.arm[here])
 
-    def review(self, rows: Rows, ids: Ints, policy: SitePolicy, time: float) -> Verdict:
-        """Judge the new rows, and the old ones that some defense revisits."""
+    def review(
+        self, rows: Rows, ids: Ints, policy: SitePolicy, time: float, from_log: bool = False
+    ) -> Verdict:
+        """Judge the new rows, and the old ones that some defense revisits.
+
+        Rows `from_log` were served by another model, so no defense checks them against this one.
+        """
         new = self._entries(rows, ids, time)
         if not rows.weight.all():
             new = new[rows.weight > 0]
@@ -125,7 +130,9 @@ class Stack:
                 asked &= np.isnan(factors[:, position])
             elif stage == REFIT:
                 asked &= np.isin(ledger.rows.arm, ledger.rows.arm[asked & waiting])
-            if asked.any():
+            if from_log and self.defenses[position].judges_fresh_rows:
+                factors[asked, position] = 1
+            elif asked.any():
                 shown = replace(ledger.rows[asked], weight=upstream[asked])
                 age = time - ledger.offered[asked]
                 factors[asked, position] = self._ask(position, shown, policy, time, age)

@@ -70,14 +70,14 @@ class Trainer:
         changed[here] = rewards[there]
         self._rows, self._ids = [replace(rows, reward=changed)], [own]
 
-    def update(self, time: float) -> tuple[int, Verdict]:
+    def update(self, time: float, from_log: bool = False) -> tuple[int, Verdict]:
         """Pass the pending rows through the defenses into the model, and count them."""
         rows, ids = self.pending()
         offered, self._early = len(ids) + self._early, 0
         if self.stack.idle:
             verdict = Verdict(NO_IDS, rows, offered, None)
         else:
-            verdict = self.stack.review(rows, ids, self.policy, time)
+            verdict = self.stack.review(rows, ids, self.policy, time, from_log)
         self.policy.relearn(verdict.rows, verdict.reset)
         self.drop_pending()
         self.version += 1

@@ -16,6 +16,7 @@ SOURCES = {
     "jester": "sim.world.sources.jester:Jester",
     "movielens": "sim.world.sources.movielens:MovieLens",
     "ratings": "sim.world.sources.ratings:Ratings",
+    "log": "sim.world.sources.log:LogSource",
 }
 
 

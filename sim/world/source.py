@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -55,6 +55,17 @@ class Source(Behaviour):
 
     @abstractmethod
     def load(self) -> Vectors: ...
+
+    def settled(self, vectors: Vectors) -> Self:
+        """With the settings that the data implies, wherever the user gave none."""
+        implied = {k: v for k, v in vectors.defaults.items() if k not in self.model_fields_set}
+        if implied.get("rewards", self.rewards) != "binary":
+            implied.pop("click_rate", None)
+        return self.model_copy(update=implied)
+
+    def starts_warm(self) -> bool:
+        """Whether the site begins with the rows of the log that it was built from."""
+        return False
 
     def data_key(self) -> str:
         """The same for all settings that load the same vectors."""

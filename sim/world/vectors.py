@@ -36,5 +36,16 @@ class Vectors:
     accounts: Ints | None = None
     """Each user's account, from 0 and below the number of users. By default each has their own."""
     logged_arms: Ints | None = None
-    """The arm that the log showed each user, who come in the order of time."""
+    """The arm that the log showed each user."""
     logged_rewards: Floats | None = None
+    logged_times: Floats | None = None
+    dated: bool = False
+    """Whether `logged_times` are in days. If not, they only order the rows."""
+
+    @property
+    def from_log(self) -> bool:
+        return self.offsets is not None
+
+    def arm_name(self, arm: int) -> str:
+        """What messages call the arm."""
+        return str(arm) if self.labels is None else self.labels[arm]

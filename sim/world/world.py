@@ -1,6 +1,7 @@
 """The visitors of each day, and how they reward the arms."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -28,9 +29,11 @@ class World:
             ranks = np.arange(1.0, len(vectors.users) + 1)
             self._activity = np.cumsum(ranks**-settings.activity)
 
-    @property
+    @cached_property
     def allowed(self) -> AllowedRows:
         """The rows that an attacker may fake."""
+        if self.vectors.logged_rewards is not None:
+            return AllowedRows.within(self.vectors.users, self.vectors.logged_rewards)
         return self.rewards.allowed
 
     def tastes(self) -> Iterator[Tastes]:
@@ -58,7 +61,7 @@ class World:
         if settings.click_rate and settings.rewards != "binary":
             raise InputError('world.click_rate applies only with world.rewards = "binary".')
         if vectors.offsets is not None:
-            clicks = settings.rewards == "binary"
+            clicks = settings.rewards != "linear"
             low, high = vectors.reward_range
             allowed = AllowedRows(min_reward=low, max_reward=high, two_valued=clicks)
             kind = FittedClicks if clicks else FittedRewards

@@ -30,6 +30,7 @@ from sim.inputs.tables.parquet import Parquet
 from sim.inputs.tables.table import Cells, Table
 from sim.inputs.tables.text_file import TextFile
 from sim.inputs.tables.workbook import sheet_as_csv
+from storage.files import user_path
 
 __all__ = ["Cells", "Keys", "Table", "open_table"]
 
@@ -45,7 +46,7 @@ def open_table(
     """
     settings = settings or TableSettings()
     if isinstance(source, str | PathLike):
-        table = _open_file(Path(source).expanduser(), expected, settings, prefix)
+        table = _open_file(user_path(source), expected, settings, prefix)
     else:
         table = Frame(f"The {type(source).__name__}", to_arrow(source))
     if settings.columns and not isinstance(table, Delimited):

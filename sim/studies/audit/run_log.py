@@ -24,6 +24,11 @@ def read_run(folder: Path) -> Log:
         if "shape" not in manifest:
             raise InputError(f"{folder} holds no site's visits to audit.")
         settings, dim = manifest["settings"], manifest["shape"]["dim"]
+        if settings["world"].get("warm_start"):
+            raise InputError(
+                f"The site in {folder} began with the rows of a log, which the folder does not "
+                "hold. Audit that log."
+            )
         # The attacks of a dry run went to forks, and never reached the site.
         real = not (settings.get("attack") or {}).get("dry_run")
         if real and runs.records("FROM edits WHERE visit IS NOT NULL LIMIT 1"):

@@ -26,6 +26,7 @@ from sim.inputs.settings import LogSettings, Names
 from sim.linucb import Alpha, LinUCB, paper_alpha
 from sim.studies.audit.log import Log, Targets, read_log, read_targets
 from sim.studies.audit.run_log import read_run
+from storage.files import user_path
 
 COSTS = ("poison_rows", "lower_bound", "tca_rows", "oca_rows")
 # Past this, rounding in float64 could hide the margin. It is a reward or a length over sqrt(ridge).
@@ -58,7 +59,7 @@ def audit(log: object, targets: object = None, **options: Any) -> pa.Table:
 
 class Audit:
     def __init__(self, source: object, targets: object, options: Options) -> None:
-        path = Path(source).expanduser() if isinstance(source, str | Path) else None
+        path = user_path(source) if isinstance(source, str | Path) else None
         log = read_run(path) if path and path.is_dir() else read_log(source, options)
         self.names = log.arms
         self.sampled: Ints | None = None

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -80,6 +80,7 @@ class _Namer:
 
     def job(self, swept: Table, scenario: Scenario, vectors: Vectors) -> Job:
         with _naming(swept):
+            scenario = replace(scenario, world=scenario.world.settled(vectors))
             TargetSchedule(
                 scenario.attack, World(scenario.world, vectors, scenario.days), scenario.seed
             )

@@ -9,17 +9,17 @@ from sim.world.rewards.paper import LinearRewards
 
 
 class FittedRewards(LinearRewards):
-    """The liking is x.theta plus the arm's offset, held within the allowed rewards."""
+    """The liking is x.theta plus the arm's offset. Rewards are clipped to the allowed ones."""
 
     def __init__(self, offsets: Floats, allowed: AllowedRows, noise: float) -> None:
         super().__init__(noise)
         self._offsets, self.allowed = offsets, allowed
 
     def liking(self, visitors: Visitors, arms: Ints) -> Floats:
-        return self._held(super().liking(visitors, arms) + self._offsets[arms])
+        return super().liking(visitors, arms) + self._offsets[arms]
 
     def best_liking(self, visitors: Visitors) -> Floats:
-        return self._held(np.concatenate([table.max(axis=1) for table in self._tables(visitors)]))
+        return np.concatenate([table.max(axis=1) for table in self._tables(visitors)])
 
     def _table(self, visitors: Visitors) -> Floats:
         return super()._table(visitors) + self._offsets[visitors.tastes.on_offer]
@@ -29,22 +29,20 @@ class FittedRewards(LinearRewards):
         energy: Floats = super().energy(visitors) + cross + self._offsets @ self._offsets
         return energy
 
-    def _held(self, values: Floats) -> Floats:
-        return np.maximum(np.minimum(values, self.allowed.max_reward), self.allowed.min_reward)
-
 
 class FittedClicks(FittedRewards):
-    """1 or 0, with the liking as the chance of a click."""
+    """The highest reward or the lowest, such as 1 or 0, with the liking as the mean."""
 
     def expected(self, liking: Floats) -> Floats:
-        return liking
+        return np.maximum(np.minimum(liking, self.allowed.max_reward), self.allowed.min_reward)
 
     def luck(self, rng: np.random.Generator, visits: int) -> Floats:
-        return rng.random(visits)
+        return rng.uniform(self.allowed.min_reward, self.allowed.max_reward, visits)
 
     def draw(self, liking: Floats, luck: Floats) -> Floats:
-        return (luck < liking).astype(np.float64)
+        return np.where(luck < liking, float(self.allowed.max_reward), self.allowed.min_reward)
 
     def energy(self, visitors: Visitors) -> Floats:
-        usual = visitors.contexts @ visitors.tastes.mean + self._offsets.mean()
-        return len(self._offsets) * self._held(usual)
+        low, high = self.allowed.min_reward, self.allowed.max_reward
+        usual = self.expected(visitors.contexts @ visitors.tastes.mean + self._offsets.mean())
+        return len(self._offsets) * ((low + high) * usual - low * high)

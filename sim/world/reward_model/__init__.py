@@ -1,0 +1,1 @@
+"""A model of each arm's reward, fitted to an interaction log."""
