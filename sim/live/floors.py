@@ -11,8 +11,9 @@ from sim.policies.base import SitePolicy
 from sim.policies.features import FeatureMap
 from sim.world.rewards.base import Rewards
 
-# A frozen model is tried on this share of a day's visits, but on no fewer than these.
-FROZEN_SHARE, FROZEN_VISITS = 1 / 16, 64
+# A frozen model is tried on every so many visits: a prime, to stay out of step with the updates.
+LONGEST_STEP = 17
+FEWEST_VISITS = 64
 
 
 class Frozen(NamedTuple):
@@ -27,8 +28,8 @@ def freezing_day(scenario: Scenario) -> int | None:
 
 def frozen_reward(rewards: Rewards, frozen: Frozen, day: Day, earned: Floats) -> float:
     """The mean expected reward of `frozen`, on a day on which the live site's were `earned`."""
-    # A day's visitors are independent, so its first ones are a random sample.
-    sample = slice(max(FROZEN_VISITS, int(FROZEN_SHARE * len(earned))))
+    # The sample spans the day, since the live site learns as the day goes on.
+    sample = slice(None, None, max(1, min(LONGEST_STEP, len(earned) // FEWEST_VISITS)))
     if day.offered is not None:
         frozen.policy.offer(np.flatnonzero(day.offered))
     arms, _ = frozen.policy.serve(

@@ -118,6 +118,8 @@ def test_sampled_floors_are_near_the_exact_ones(tmp_path):
 
 
 def test_the_news_site_learns(tmp_path):
-    folder = sim.run("news", tmp_path, CLEAN | {"world.arms": 56, "days": 10})
-    sql = "SELECT avg(mean_reward) / avg(random_reward) FROM daily WHERE day > 5"
-    assert column(folder, sql)[0] > 1.8
+    folder = sim.run("news", tmp_path, CLEAN | {"world.arms": 64, "days": 12})
+    sql = "SELECT {} / random_reward FROM daily WHERE day = 12"
+    assert column(folder, sql.format("mean_reward"))[0] > 2
+    # By then the frozen model knows none of the arms.
+    assert column(folder, sql.format("frozen_reward"))[0] == pytest.approx(1, abs=0.15)
