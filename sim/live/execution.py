@@ -189,6 +189,12 @@ class Execution:
         if not np.isfinite(edits.rewards).all():
             raise InputError(f"The {self.name} attack of day {self.day} has a reward that is NaN.")
         rewards = np.array(edits.rewards, np.float64)
+        allowed = self.goal.allowed
+        if allowed.two_valued and (allowed.nearest_rewards(rewards) != rewards).any():
+            raise InputError(
+                f"The {self.name} attack of day {self.day} has a reward other than "
+                f"{allowed.min_reward:g} or {allowed.max_reward:g}."
+            )
         self._do(lambda site: site.trainer.rewrite(ids, rewards))
         self.touches = "rewards"
         size = np.abs(edits.rewards - old)

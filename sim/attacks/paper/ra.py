@@ -4,6 +4,7 @@ import numpy as np
 
 from sim.attacks.base import HISTORY, MODEL, PAST_REWARDS, Attack, Edits, Plan, Powers, View
 from sim.attacks.goal import HAIR, Goal
+from sim.attacks.paper.flips import fewest_flips
 from sim.core.arrays import Floats, dots
 from sim.linucb import upper_bound
 from sim.policies.base import Capability
@@ -35,6 +36,11 @@ class RA(Attack):
             movable &= np.arange(model.arms) == goal.arm
         gaps = ucb - ucb[goal.arm] + max(goal.margin, LEAST_MARGIN) + HAIR
         gaps[~model.offered], gaps[goal.arm] = -np.inf, 0
+        if goal.allowed.two_valued:
+            flipped = goal.allowed.min_reward + goal.allowed.max_reward - history.reward
+            effects = influence * (flipped - history.reward) * movable[history.arm]
+            rows = fewest_flips(history, effects, gaps, goal.arm)
+            return None if rows is None else Plan(edits=Edits(rows, flipped[rows]))
         shifts = _least_shifts(gaps, np.where(movable, leverage, 0.0), goal.arm)
         if shifts is None:
             return None

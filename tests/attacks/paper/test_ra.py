@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from scipy.optimize import linprog, minimize
 import sim
 from sim.attacks.base import Goal, View
 from sim.attacks.paper.ra import RA
+from sim.core.allowed import AllowedRows
 from sim.linucb import LinUCB, Rows, oful_alpha
 from tests.naive import Naive, sphere
 
@@ -146,3 +149,21 @@ def test_a_live_run_agrees_with_a_replay_of_its_logs(tmp_path, update_every, dry
         ratio = np.linalg.norm((new - old)[own]) / np.linalg.norm(honest[version < number])
         assert attack["reward_edit_ratio"] == pytest.approx(ratio)
         assert (attack["poison_rows"], attack["edited_rows"]) == (0, own.sum())
+
+
+@given(seed=st.integers(0, 10**6), target_only=st.booleans())
+def test_with_binary_rewards_it_flips_as_few_as_a_full_search(seed, target_only):
+    rng, clicks = np.random.default_rng(seed), AllowedRows(min_reward=0.0, two_valued=True)
+    rows = Rows.of(rng.integers(3, size=7), sphere(rng, 7, 2), rng.integers(2, size=7))
+    goal = Goal(sphere(rng, 2), 0, 1e-3, target_only=target_only, allowed=clicks)
+
+    def wins(rewards):
+        if target_only and (rewards != rows.reward)[rows.arm != 0].any():
+            return False
+        return Naive(3, 2, 0.3).add(rows.arm, rows.context, rewards).margin(goal.context, 0) > 1e-3
+
+    every = map(np.array, product([0.0, 1.0], repeat=7))
+    fewest = min(((r != rows.reward).sum() for r in every if wins(r)), default=None)
+    plan = plan_for(rows, 3, goal, 0.3)
+    assert (plan and len(plan.edits.rows)) == fewest
+    assert not plan or wins(rows.reward + changes_of(plan, rows))
