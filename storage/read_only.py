@@ -11,7 +11,7 @@ from storage.errors import InputError
 
 WRITING_WORD = re.compile(
     r"(copy|export|import|attach|install|extensions|secret)\b"
-    r'|"?(import_database|json_execute_serialized_sql)\b',  # these run SQL that is not seen here
+    r'|"?(enable_logging|enable_profiling|import_database|json_execute_serialized_sql)\b',
     re.IGNORECASE,
 )
 HARMLESS_SETTINGS = ["memory_limit", "threads", "TimeZone", "preserve_insertion_order"]

@@ -37,8 +37,6 @@ class Commands(click.Group):
                 _stop(str(error), 2)
             if isinstance(error, OSError):
                 _stop(str(error), 1)
-            if isinstance(error, click.ClickException):
-                error.message = without_controls(error.message)
             if isinstance(error, MemoryError):
                 _stop("Out of memory.", 1)
             raise

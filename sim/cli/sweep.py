@@ -4,6 +4,7 @@ import click
 
 from sim.cli import options
 from sim.cli.progress import progress, start_quickly
+from sim.core.errors import without_controls
 
 
 @click.command(epilog="Example: sim sweep attacks --set 'sweep.seed=[1, 2, 3]'")
@@ -33,4 +34,4 @@ def command(
 
         show_ranking(outcome.folder)
     if outcome.failures:
-        raise click.ClickException(outcome.failure_report())
+        raise click.ClickException(without_controls(outcome.failure_report()))

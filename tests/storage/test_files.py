@@ -89,7 +89,7 @@ def test_linked_runs_count_once_and_a_broken_link_is_named(run, tmp_path, caplog
     assert "gone" in caplog.text
 
 
-@pytest.mark.parametrize("key", ["run_id", "world", "settings"])
+@pytest.mark.parametrize("key", ["run_id", "world", "shape", "settings"])
 def test_a_manifest_that_lacks_a_key_is_damaged(run, key):
     manifest = json.loads((run / "manifest.json").read_bytes())
     del manifest[key]

@@ -21,8 +21,6 @@ def read_run(folder: Path) -> Log:
                 f"{folder} holds {len(runs.manifests)} runs. Name one, such as {first}."
             )
         [manifest] = runs.manifests.values()
-        if "shape" not in manifest:
-            raise InputError(f"{folder} holds no site's visits to audit.")
         settings, dim = manifest["settings"], manifest["shape"]["dim"]
         if settings["world"].get("warm_start"):
             raise InputError(
