@@ -28,6 +28,8 @@ class Vectors:
     """Users by arms, scaled to [-1, 1], where every rating is known."""
     notes: Sequence[str] = ()
     """Sentences for the run's summary: rows left out and why, credit that is due."""
+    scale_checked: bool = False
+    """Whether fitted ratings were searched for stray values, which version 0.1 did not do."""
     defaults: Mapping[str, str | float] = field(default_factory=dict)
     """`[world]` settings that the data implies, such as its click rate, where none is set."""
     offsets: Floats | None = None

@@ -1,7 +1,6 @@
 """Fitting vectors to ratings, and measuring the fit on ratings that it has not seen."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +12,6 @@ from sim.core import limits
 from sim.core.arrays import Floats, Ints
 from sim.core.errors import InputError
 from sim.world.factorisation.als import Als
-from sim.world.factorisation.factors import svd_of_product, unit_factors
-from sim.world.factorisation.rating_matrix import RatingMatrix
-from sim.world.vectors import Vectors
 
 HELD_OUT_SHARE = 0.1
 HELD_OUT_AT_MOST = 200_000
@@ -26,17 +22,24 @@ FINAL_SWEEPS = 2
 class Fit:
     users: Floats
     items: Floats
-    """users @ items.T predicts the ratings, mapped from their own range to [-1, 1]."""
+    """users @ items.T predicts the ratings, mapped from their range to [-1, 1]."""
     held_out: int
     error: float
     item_mean_error: float
     """Both are root mean squares over the held-out ratings, in the ratings' own units."""
 
 
-def fit(ratings: csr_array, dim: int, iterations: int, regularisation: float, seed: int) -> Fit:
+def fit(
+    ratings: csr_array,
+    dim: int,
+    iterations: int,
+    regularisation: float,
+    seed: int,
+    ends: tuple[float, float] | None = None,
+) -> Fit:
     _require_support(ratings, dim)
     print(f"Factorising {ratings.nnz:,} ratings.", file=sys.stderr)
-    low, high = ratings.data.min(), ratings.data.max()
+    low, high = ends or (ratings.data.min(), ratings.data.max())
     scaled = (ratings.data - low) / (high - low) * 2 - 1
     mean, deviation = scaled.mean(), scaled.std()
     scaled = ((scaled - mean) / deviation).astype(np.float32)
@@ -69,38 +72,6 @@ def fit(ratings: csr_array, dim: int, iterations: int, regularisation: float, se
     return Fit(model.users.astype(np.float64), item_factors, count, error, item_mean_error)
 
 
-def factorise(
-    matrix: RatingMatrix,
-    titles: Mapping[str, str],
-    dim: int,
-    iterations: int,
-    regularisation: float,
-    seed: int,
-) -> Vectors:
-    found = fit(matrix.ratings, dim, iterations, regularisation, seed)
-    users, arms = unit_factors(*svd_of_product(found.users, found.items))
-    notes = [
-        *matrix.notes,
-        f"Held-out RMSE on {found.held_out:,} ratings: {found.error:.4g} at dim = {dim}, "
-        f"against {found.item_mean_error:.4g} for each item's mean.",
-    ]
-    if found.error >= found.item_mean_error:
-        notes.append(
-            "Warning: the vectors predict no better than item means, so the tastes in this world "
-            "are mostly noise. Raise world.min_ratings or world.regularisation."
-        )
-    return Vectors(
-        name="",
-        checksum="",
-        users=users,
-        arms=arms,
-        labels=[titles.get(key, key) for key in matrix.item_keys],
-        user_keys=matrix.user_keys,
-        arm_keys=matrix.item_keys,
-        notes=notes,
-    )
-
-
 def _require_support(ratings: csr_array, dim: int) -> None:
     users, items = ratings.shape
     if dim > min(users, items):
@@ -108,8 +79,6 @@ def _require_support(ratings: csr_array, dim: int) -> None:
             f"world.dim = {dim} is more than the data can support: {users:,} users and {items:,} "
             f"items are left, and their ratings have a rank of at most {min(users, items):,}."
         )
-    if ratings.data.min() == ratings.data.max():
-        raise InputError(f"Every rating is {ratings.data[0]:g}, so there are no tastes to learn.")
     if users > limits.USERS or items > limits.ARMS:
         raise InputError(
             f"{users:,} users and {items:,} items are left; the limits are {limits.USERS:,} and "

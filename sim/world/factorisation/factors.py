@@ -26,3 +26,10 @@ def svd_of_product(users: Floats, items: Floats) -> tuple[Floats, Floats, Floats
     (user_basis, user_mix), (item_basis, item_mix) = np.linalg.qr(users), np.linalg.qr(items)
     left, singular, right = np.linalg.svd(user_mix @ item_mix.T)
     return user_basis @ left, singular, item_basis @ right.T
+
+
+def mean_reward_note(simulated: float, real: float) -> str:
+    return (
+        f"Mean reward of the rated pairs: {simulated:z.2f} simulated (with linear rewards), "
+        f"{real:z.2f} in the data."
+    )

@@ -4,6 +4,7 @@ import html
 import io
 import re
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -13,7 +14,7 @@ from pydantic import Field, model_validator
 from sim.core.arrays import Floats, lengths
 from sim.core.errors import InputError
 from sim.core.settings import UserPath
-from sim.world.factorisation.factors import unit_factors
+from sim.world.factorisation.factors import mean_reward_note, unit_factors
 from sim.world.source import Dim, Source, require_file
 from sim.world.sources.archive import members, open_zip
 from sim.world.sources.datasets import JESTER
@@ -53,7 +54,11 @@ class Jester(Source):
         parts = [_find_part(folder, number) for number in (1, 2, 3)]
         texts = [folder / TEXTS] if (folder / TEXTS).is_file() else []
         settings = self.model_dump(include={"source", "jokes", "dim"})
-        return prepared(parts + texts, settings, lambda: self._build(parts, texts))
+        vectors = prepared(parts + texts, settings, lambda: self._build(parts, texts))
+        assert vectors.ratings is not None
+        simulated = vectors.users.mean(axis=0) @ vectors.arms.mean(axis=0)
+        comparison = mean_reward_note(simulated, vectors.ratings.mean())
+        return replace(vectors, notes=[*vectors.notes[:-1], comparison, vectors.notes[-1]])
 
     def _build(self, parts: list[Path], texts: list[Path]) -> Vectors:
         everything = np.vstack([_read_part(part) for part in parts])

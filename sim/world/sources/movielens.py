@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -14,7 +13,7 @@ from sim.world.source import require_file
 from sim.world.sources.archive import members, open_zip
 from sim.world.sources.datasets import DATASETS, MOVIELENS_CITATION
 from sim.world.sources.fetch import fetch
-from sim.world.sources.ratings import Factorised, Rank
+from sim.world.sources.ratings import Factorised, Rank, Rated
 from sim.world.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -45,21 +44,23 @@ class MovieLens(Factorised):
         files = [path]
         if path.suffix.lower() != ".zip" and (titles := _titles_beside(path)).is_file():
             files.append(titles)
-        return self._prepared(name, files, lambda: self._build(files))
+        return self._prepared(name, files, lambda: self._read(files))
 
-    def _build(self, files: list[Path]) -> Vectors:
+    def _read(self, files: list[Path]) -> Rated:
         from sim.inputs.tables.delimited import Delimited
         from sim.inputs.tables.text_file import TextFile
+        from sim.world.factorisation.rating_matrix import read_matrix
 
         with _opened(files) as [(name, opener), *titles]:
             file = TextFile(name, opener)
             headless = PurePath(name).suffix.lower() in TITLES_FILES
             table = Delimited(file, file.find_layout(COLUMNS, COLUMNS if headless else None))
-            columns = [table.require(column) for column in COLUMNS]
-            vectors = self._factorise(table, columns, _read_titles(*titles[0]) if titles else {})
+            user, item, rating = map(table.require, COLUMNS)
+            matrix = read_matrix(table, user, item, rating, self.min_ratings, self.rating_range)
+            films = _read_titles(*titles[0]) if titles else {}
         untitled = [] if titles else ["No file of titles was found, so the labels are film ids."]
         credit = f"MovieLens data: {MOVIELENS_CITATION}"
-        return replace(vectors, notes=[*vectors.notes, *untitled, credit])
+        return Rated(matrix, films, [*untitled, credit])
 
 
 def _ratings_among(paths: Iterable[AnyPath], place: Path) -> AnyPath:

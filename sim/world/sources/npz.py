@@ -17,6 +17,7 @@ from sim.world.sources.prepared import checksum_of
 from sim.world.vectors import Vectors
 
 HOW = "Save it with numpy.savez(path, users=..., arms=...)."
+NEARLY_ZERO = 1e-3
 
 
 class Npz(Source):
@@ -26,8 +27,9 @@ class Npz(Source):
 
     def load(self) -> Vectors:
         arrays = _read(require_file(self.path))
-        users = self._unit_rows(arrays["users"], "users", limits.USERS)
-        arms = self._unit_rows(arrays["arms"], "arms", limits.ARMS)
+        notes: list[str] = []
+        users = self._unit_rows(arrays["users"], "users", limits.USERS, notes)
+        arms = self._unit_rows(arrays["arms"], "arms", limits.ARMS, notes)
         if users.shape[1] != arms.shape[1]:
             raise InputError(
                 f"{self.path}: users have {users.shape[1]} dimensions and arms have "
@@ -45,9 +47,10 @@ class Npz(Source):
             users=users,
             arms=arms,
             labels=None if labels is None else labels.astype(str).tolist(),
+            notes=notes,
         )
 
-    def _unit_rows(self, array: NDArray[Any], name: str, most: int) -> Floats:
+    def _unit_rows(self, array: NDArray[Any], name: str, most: int, notes: list[str]) -> Floats:
         where = f"{self.path}: {name}"
         if array.dtype.kind not in "fiub":
             raise InputError(f"{where} must hold real numbers, not {array.dtype}.")
@@ -65,6 +68,11 @@ class Npz(Source):
             raise InputError(f"{where}[{np.argmin(np.isfinite(largest))}] holds NaN or infinity.")
         if not largest.all():
             raise InputError(f"{where}[{np.argmin(largest)}] has length zero, so no direction.")
+        if len(faint := np.flatnonzero(largest < NEARLY_ZERO * np.median(largest))):
+            notes.append(
+                f"Warning: {len(faint):,} of the {name}, such as {name}[{faint[0]}], are nearly "
+                "zero beside the rest, yet count in full at length 1. Drop them if they are noise."
+            )
         vectors /= largest[:, None]  # so that squares neither overflow nor vanish
         vectors /= lengths(vectors)[:, None]
         return vectors

@@ -1,21 +1,24 @@
 """A world fitted to a table of user, item and rating."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, field_validator
 
 from sim.core import limits
 from sim.core.errors import InputError
 from sim.core.settings import Count, UserPath
-from sim.world.source import Source, require_file
+from sim.inputs.settings import TableSettings
+from sim.world.source import Behaviour, Source, require_file
 from sim.world.sources.prepared import prepared
 from sim.world.vectors import Vectors
 
 if TYPE_CHECKING:
-    from sim.inputs.tables import Table
+    from sim.world.factorisation.rating_matrix import RatingMatrix
 
 # The users' and the items' biases take one dimension each.
 Rank = Annotated[int, Field(ge=2, le=limits.DIMENSIONS)]
@@ -29,6 +32,12 @@ USUAL_NAMES = {
 }
 
 
+class Rated(NamedTuple):
+    matrix: "RatingMatrix"
+    titles: Mapping[str, str] = {}
+    notes: Sequence[str] = ()
+
+
 class Factorised(Source):
     """The settings of every source that is fitted to ratings."""
 
@@ -36,22 +45,45 @@ class Factorised(Source):
     dim: Rank = 10
     iterations: Annotated[int, Field(ge=1, le=1000)] = 12
     regularisation: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
+    rating_range: list[float] | None = None
 
-    def _prepared(self, name: str, files: Iterable[Path], build: Callable[[], Vectors]) -> Vectors:
-        settings = self.model_dump(exclude={"path", "name", "rewards", "noise", "drift"})
-        return replace(prepared(files, settings, build), name=name)
+    @field_validator("rating_range")
+    @classmethod
+    def _low_and_high(cls, ends: list[float] | None) -> list[float] | None:
+        if ends is not None and not (len(ends) == 2 and -1e100 < ends[0] < ends[1] < 1e100):
+            raise ValueError(f"give the lowest and the highest rating, as in [1, 5], not {ends}")
+        return ends
 
-    def _factorise(self, table: "Table", columns: list[str], titles: Mapping[str, str]) -> Vectors:
-        from sim.world.factorisation.factorise import factorise
-        from sim.world.factorisation.rating_matrix import read_matrix
+    def _prepared(self, name: str, files: Sequence[Path], read: Callable[[], Rated]) -> Vectors:
+        # Version 0.1 had no `later` settings, and its entries are found under the same key.
+        later = {"encoding", "columns", "rating_range"}
+        unused = {"path", "name", *Behaviour.model_fields} - {"seed"}
+        settings = self.model_dump(exclude=unused | later)
+        settings |= self.model_dump(include=later, exclude_defaults=True)
+        vectors = prepared(files, settings, lambda: self._factorise(read()))
+        if not vectors.scale_checked:
+            earlier = vectors
+            settings["scale_checked"] = True
+            vectors = prepared(files, settings, lambda: self._factorise(read(), earlier))
+        return replace(vectors, name=name)
 
-        user, item, rating = columns
-        matrix = read_matrix(table, user, item, rating, self.min_ratings)
-        return factorise(matrix, titles, self.dim, self.iterations, self.regularisation, self.seed)
+    def _factorise(self, rated: Rated, earlier: Vectors | None = None) -> Vectors:
+        """`earlier` is what version 0.1 prepared, which stands if the ratings were clean."""
+        from sim.world.factorisation.factorise import fit
+        from sim.world.factorisation.rated_world import described, neutral_raters, vectors_of
+
+        matrix, titles, notes = rated
+        if earlier and matrix.as_given and not any(map(np.any, neutral_raters(matrix))):
+            vectors = earlier
+        else:
+            settings = (self.dim, self.iterations, self.regularisation, self.seed, matrix.ends)
+            vectors = vectors_of(matrix, fit(matrix.ratings, *settings))
+        vectors = described(vectors, matrix, titles)
+        return replace(vectors, notes=[*vectors.notes, *notes], scale_checked=True)
 
 
-class Ratings(Factorised):
-    """Your own ratings: a CSV, TSV or Parquet table of user, item and rating."""
+class Ratings(Factorised, TableSettings):
+    """Your own ratings: a table of user, item and rating."""
 
     path: UserPath
     user_column: str | None = None
@@ -60,23 +92,27 @@ class Ratings(Factorised):
 
     def load(self) -> Vectors:
         if not require_file(self.path).is_file():
-            raise InputError(f"{self.path} is not a file. Name a CSV, TSV or Parquet file.")
-        return self._prepared(f"ratings ({self.path.name})", [self.path], self._build)
+            raise InputError(f"{self.path} is a folder. Name the file of ratings.")
+        return self._prepared(f"ratings ({self.path.name})", [self.path], self._read)
 
-    def _build(self) -> Vectors:
+    def _read(self) -> Rated:
         from sim.inputs.tables import open_table
+        from sim.inputs.tables.columns import NUMBER
+        from sim.world.factorisation.rating_matrix import read_matrix
 
         given = {"user": self.user_column, "item": self.item_column, "rating": self.rating_column}
         names = {role: [name] if name else USUAL_NAMES[role] for role, name in given.items()}
-        table = open_table(self.path, [name for role in names.values() for name in role])
-        columns = []
-        for role, candidates in names.items():
-            try:
-                columns.append(table.require(*candidates))
-            except InputError as error:
-                raise InputError(
-                    f"{error} Set world.{role}_column to a name in the header."
-                ) from None
+        expected = [name for role in names.values() for name in role]
+        table = open_table(self.path, expected, self, "world.")
+        user, item, rating = columns = [
+            table.require(*candidates, setting=f"{role}_column")
+            for role, candidates in names.items()
+        ]
         if len(set(columns)) < len(columns):
             raise InputError(f"User, item and rating need three different columns, not {columns}.")
-        return self._factorise(table, columns, titles={})
+        # pandas calls columns that have no names 0, 1, 2.
+        if re.match(NUMBER, rating) and not {"0", "1", "2"} <= set(table.columns):
+            raise InputError(
+                f"{table.name}: {rating!r} is a rating, not a name. {table.header_advice()}"
+            )
+        return Rated(read_matrix(table, user, item, rating, self.min_ratings, self.rating_range))

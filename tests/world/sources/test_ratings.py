@@ -62,6 +62,7 @@ def test_every_row_is_accounted_for(tmp_path):
         "Kept 4 ratings, 2 of 4 users and 2 of 3 items.",
         "Of 9 rows: 2 blank (skipped), 2 repeated (averaged), "
         "1 of items below min_ratings = 2 (left out).",
+        "Ratings from -2 to 3 become rewards of -1 to +1; 0 fell outside.",
     ]
 
 
