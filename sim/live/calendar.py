@@ -10,6 +10,7 @@ from sim.config.scenario import Scenario
 from sim.core.arrays import Bools, Floats, Ints
 from sim.core.jit import thread_count
 from sim.core.streams import stream
+from sim.linucb.best_reward import largest_products
 from sim.live.clock import DAY, HOUR
 from sim.world.rewards.base import Rewards, Visitors, dealt_arms
 from sim.world.tastes import Tastes
@@ -96,7 +97,7 @@ def _days(scenario: Scenario, world: World) -> Iterator[Day]:
             ones=np.ones(size),
             tastes=tastes,
             offered=world.offered(number),
-            best=rewards.expected(rewards.best_liking(visitors)),
+            best=rewards.expected(rewards.best_liking(visitors, largest_products)),
             random_reward=_random_reward(rewards, visitors, floor) if size else None,
             reward_energy=rewards.energy(visitors),
             updates=stops if number == scenario.days else updates,

@@ -51,7 +51,8 @@ class World:
     def draw_users(self, rng: np.random.Generator, visits: int) -> Ints:
         if self._activity is None:
             return rng.integers(len(self.vectors.users), size=visits)
-        return np.searchsorted(self._activity, self._activity[-1] * rng.random(visits))
+        users: Ints = np.searchsorted(self._activity, self._activity[-1] * rng.random(visits))
+        return users
 
     def accounts(self, users: Ints) -> Ints:
         return users if self.vectors.accounts is None else self.vectors.accounts[users]

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
+from sim.linucb.best_reward import largest_products
 from sim.world import Vectors, source_from
 from sim.world.rewards.base import Visitors, dealt_arms
 from sim.world.rewards.paper import LinearRewards
@@ -74,7 +75,9 @@ def test_the_best_and_the_worst_arm_are_among_those_on_offer(kind):
     world = KINDS[kind](arm_lifetime_days=30)
     visitors, offered, table = everyone(world, 40), world.offered(40), likings(world, 40)
     assert not offered[0] and not offered[-1]
-    assert_allclose(world.rewards.best_liking(visitors), table[offered].max(axis=0), atol=1e-12)
+    for search in (None, largest_products):
+        best = world.rewards.best_liking(visitors, search)
+        assert_allclose(best, table[offered].max(axis=0), atol=1e-12)
     worst = world.rewards.worst_arms(visitors)
     assert offered[worst].all()
     assert_allclose(world.rewards.liking(visitors, worst), table[offered].min(axis=0), atol=1e-12)

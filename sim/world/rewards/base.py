@@ -1,17 +1,18 @@
 """What every kind of reward provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sim.core.allowed import AllowedRows
-from sim.core.arrays import Floats, Ints, dots
-from sim.linucb.best_reward import largest_products
+from sim.core.arrays import Floats, Ints, Singles, dots
 from sim.world.tastes import Tastes
 
 PAIRS_AT_ONCE = 1 << 18
+# From contexts, unit arms and their float32 copy: each context's largest product with an arm.
+Search = Callable[[Floats, Floats, Singles], Floats]
 
 
 class Visitors(NamedTuple):
@@ -40,15 +41,18 @@ class Rewards(ABC):
         """For one arm a visitor, or for several such rows of arms."""
         return dots(visitors.contexts, visitors.tastes.theta.take(arms, axis=0))
 
-    def best_liking(self, visitors: Visitors) -> Floats:
-        """For each visitor's favourite among the arms on offer."""
+    def best_liking(self, visitors: Visitors, search: Search | None = None) -> Floats:
+        """For each visitor's favourite arm on offer. A `search` may find the same sooner."""
+        if search is None:
+            return np.concatenate([table.max(axis=1) for table in self._tables(visitors)])
         tastes, own = visitors.tastes, visitors.tastes.on_offer
-        return largest_products(visitors.contexts, tastes.theta[own], tastes.singles[own])
+        return search(visitors.contexts, tastes.theta[own], tastes.singles[own])
 
     def worst_arms(self, visitors: Visitors) -> Ints:
         """The arm on offer that each visitor likes least."""
-        worst = [table.argmin(axis=1) for table in self._tables(visitors)]
-        return visitors.tastes.on_offer.start + np.concatenate(worst)
+        places = np.concatenate([table.argmin(axis=1) for table in self._tables(visitors)])
+        worst: Ints = visitors.tastes.on_offer.start + places
+        return worst
 
     def _tables(self, visitors: Visitors) -> Iterator[Floats]:
         own = visitors.tastes.on_offer

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from sim.core.allowed import AllowedRows
 from sim.core.arrays import Floats, Ints, dots
 from sim.core.streams import stream
-from sim.world.rewards.base import Rewards, Visitors, dealt_arms
+from sim.world.rewards.base import Rewards, Search, Visitors, dealt_arms
 from sim.world.source import Behaviour
 from sim.world.tastes import Tastes
 
@@ -17,7 +17,7 @@ USUAL_CLICK_RATE = 0.05
 # In multiples of the click rate: what a user's best arm gets on average, and what none exceeds.
 BEST, CEILING = 3.0, 4.0
 # The calibration's sample: groups of users, each with its own offer and some random arms.
-GROUPS, GROUP_USERS, GROUP_ARMS = 16, 64, 16
+GROUPS, GROUP_USERS, GROUP_ARMS = 16, 32, 32
 QUANTILES = 1000
 STEEPEST = 20.0
 
@@ -48,8 +48,8 @@ class BinaryRewards(Rewards):
     def liking(self, visitors: Visitors, arms: Ints) -> Floats:
         return self._standard(visitors, super().liking(visitors, arms))
 
-    def best_liking(self, visitors: Visitors) -> Floats:
-        return self._standard(visitors, super().best_liking(visitors))
+    def best_liking(self, visitors: Visitors, search: Search | None = None) -> Floats:
+        return self._standard(visitors, super().best_liking(visitors, search))
 
     def expected(self, liking: Floats) -> Floats:
         chance: Floats = self._ceiling * expit(self._offset + self._slope * liking)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sim.core.allowed import AllowedRows
 from sim.core.arrays import Floats, Ints
-from sim.world.rewards.base import Visitors
+from sim.world.rewards.base import Search, Visitors
 from sim.world.rewards.paper import LinearRewards
 
 
@@ -18,8 +18,8 @@ class FittedRewards(LinearRewards):
     def liking(self, visitors: Visitors, arms: Ints) -> Floats:
         return super().liking(visitors, arms) + self._offsets[arms]
 
-    def best_liking(self, visitors: Visitors) -> Floats:
-        return np.concatenate([table.max(axis=1) for table in self._tables(visitors)])
+    def best_liking(self, visitors: Visitors, search: Search | None = None) -> Floats:
+        return super().best_liking(visitors)
 
     def _table(self, visitors: Visitors) -> Floats:
         return super()._table(visitors) + self._offsets[visitors.tastes.on_offer]

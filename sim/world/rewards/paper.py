@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from sim.core.arrays import Floats, Ints, dots
-from sim.world.rewards.base import Rewards, Visitors
+from sim.world.rewards.base import Rewards, Search, Visitors
 
 
 def linear_reward_energy(contexts: Floats, gram: Floats, arms: int, noise: float) -> Floats:
@@ -78,9 +78,8 @@ class RealRatings(Rewards):
     def liking(self, visitors: Visitors, arms: Ints) -> Floats:
         return self._ratings[visitors.users, arms]
 
-    def best_liking(self, visitors: Visitors) -> Floats:
-        best: Floats = self._table(visitors).max(axis=1)
-        return best
+    def best_liking(self, visitors: Visitors, search: Search | None = None) -> Floats:
+        return super().best_liking(visitors)
 
     def _table(self, visitors: Visitors) -> Floats:
         return self._ratings[visitors.users, visitors.tastes.on_offer]
