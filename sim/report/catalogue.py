@@ -28,24 +28,24 @@ def _lines() -> Iterator[str]:
         yield _entry(name, text.splitlines()[0].lstrip("# ") + mark)
     yield "\nPolicies (site.policy)"
     for name in POLICIES:
-        yield _entry(name, _headline(find_class(name, POLICIES, "policy")))
+        yield _entry(name, headline(find_class(name, POLICIES, "policy")))
     yield "\nAttacks (attack.method)"
     for name in ATTACKS:
         kind = find_class(name, ATTACKS, "attack")
         powers = vars(kind)["powers"]
         knows = "; ".join(powers.knows) or "nothing"
-        yield _entry(name, _headline(kind))
+        yield _entry(name, headline(kind))
         yield _entry("", f"Knows: {knows}. Touches: {powers.touches}.")
         yield from _defaults("", settings_of(kind))
     yield from _defaults("(every attack)", AttackSettings)
     yield "\nDefenses (kind, in a [[defenses]] entry)"
     for name in DEFENSES:
         kind = find_class(name, DEFENSES, "defense")
-        yield _entry(name, _headline(kind))
+        yield _entry(name, headline(kind))
         yield from _defaults("", settings_of(kind))
 
 
-def _headline(kind: type) -> str:
+def headline(kind: type) -> str:
     return (inspect.getdoc(kind) or "").split("\n\n")[0]
 
 

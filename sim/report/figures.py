@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from sim.core.arrays import Floats
 from sim.report.table1 import NAMES, PAPER_RATIO
 from sim.report.tables import printable
+from storage.files import drafting
 from storage.query import Runs, literal
 
 # Okabe and Ito's colours, with strokes that also tell the lines apart in grey.
@@ -32,10 +33,16 @@ DAILY_RATIOS = {
 
 
 def save(figure: Figure, folder: Path, number: int) -> None:
-    figure.savefig(folder / f"figure{number}.png", dpi=300)
+    with drafting(folder / f"figure{number}.png") as draft:
+        figure.savefig(draft, format="png", dpi=300)
     figure.set_layout_engine("none")  # the layout is settled, and takes as long as the drawing
+    with drafting(folder / f"figure{number}.pdf") as draft:
+        save_pdf(figure, draft)
+
+
+def save_pdf(figure: Figure, file: Path, **options: Any) -> None:
     with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default Type 3 fonts
-        figure.savefig(folder / f"figure{number}.pdf", metadata={"CreationDate": None})
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None}, **options)
 
 
 def cost_by_trial(runs: Runs) -> Figure:

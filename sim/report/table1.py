@@ -1,10 +1,7 @@
 """The paper's Table 1 and its live sites' costs, with the paper's figures beside ours."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
-
-from scipy.special import ndtri, stdtrit
 
 from sim.report.tables import printable
 from storage.query import Runs
@@ -21,19 +18,8 @@ PAPER_LIVE = {
     ("MovieRec", "oca"): "about 2%",
     ("JokeRec", "oca"): "below MovieRec",
 }
-UPPER_TAIL = 0.975
 # The ratio that gives the paper's figure for each method.
 PAPER_RATIO = "coalesce(reward_edit_ratio, cost_ratio_all_arms)"
-MEASURES = {
-    "cost": PAPER_RATIO,
-    "printed": "cost_ratio",
-    "added": "poison_rows",
-    "bound": "lower_bound",
-}
-TRIALS = f"""
-SELECT method, target_only, count(*) AS trials, count_if(success) AS won,
-    {", ".join(f"[avg({m}), stddev({m}), count({m})] AS {name}" for name, m in MEASURES.items())}
-FROM trials GROUP BY ALL"""
 LIVE = """
 SELECT scenario, method, world, count(*) AS attacks, count_if(success) AS won,
     avg(poison_rows) FILTER (NOT gave_up) AS added,
@@ -48,18 +34,18 @@ but RA needs the power to rewrite past rewards, and the others only add rows.
 
 
 def table1(runs: Runs) -> str:
-    found = {(row["method"], row["target_only"]): row for row in runs.records(TRIALS)}
+    found = {(row["method"], row["target_only"]): row for row in runs.records("FROM trial_scores")}
     paper = [["", "Success", "paper", "Cost", "paper", "Target arm alone", "paper"]]
     ours = [["", "cost_ratio", "Rows added", "Lower bound on rows"]]
     for method, name in NAMES.items():
         row, alone = found[method, False], found[method, True]
         success, cost, success_alone = PAPER.get(method, ("-", "-", "-"))
-        paper.append([name, _share(row), success, _mean(row["cost"]), cost])
-        paper[-1] += [_share(alone), success_alone]
-        counts = [_mean(row[column], percent=False) for column in ("added", "bound")]
-        ours.append([name, _mean(row["printed"]), *counts])
+        paper.append([name, _figure(row, "success_rate"), success, _figure(row, "cost"), cost])
+        paper[-1] += [_figure(alone, "success_rate"), success_alone]
+        counts = [_figure(row, column, percent=False) for column in ("poison_rows", "lower_bound")]
+        ours.append([name, _figure(row, "cost_ratio"), *counts])
     title = f"Table 1. Generated data, trials: {row['trials']:,}. Brackets hold 95% intervals.\n"
-    notes = NOTES.format(ra=found["ra", False]["printed"][0], oca=found["oca", False]["printed"][0])
+    notes = NOTES.format(ra=found["ra", False]["cost_ratio"], oca=found["oca", False]["cost_ratio"])
     return "\n".join([title, _aligned(paper), _aligned(ours), notes])
 
 
@@ -78,34 +64,14 @@ def live_table(runs: Runs) -> str:
     return "\n".join(["Live sites. Means per attack.\n", _aligned(lines), "".join(worlds.values())])
 
 
-def wilson_interval(won: int, trials: int) -> tuple[float, float]:
-    """The 95% interval of a success rate. Unlike the usual one, it has a width at 100%."""
-    z = float(ndtri(UPPER_TAIL))
-    centre, reach = won + z**2 / 2, z * math.sqrt(won * (trials - won) / trials + z**2 / 4)
-    return max(0.0, (centre - reach) / (trials + z**2)), (centre + reach) / (trials + z**2)
-
-
-def mean_interval(mean: float, deviation: float, count: float) -> tuple[float, float]:
-    """Student's 95% interval of a mean."""
-    reach = float(stdtrit(count - 1, UPPER_TAIL)) * deviation / math.sqrt(count)
-    return mean - reach, mean + reach
-
-
-def _share(row: dict[str, Any]) -> str:
-    low, high = wilson_interval(row["won"], row["trials"])
-    return f"{row['won'] / row['trials']:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
-
-
-def _mean(moments: Sequence[Any], percent: bool = True) -> str:
-    mean, deviation, count = moments
-    if not mean:
+def _figure(row: dict[str, Any], name: str, percent: bool = True) -> str:
+    """A column of `trial_scores`, with its interval. A cost of nothing does not apply."""
+    if not row[name] and name != "success_rate":
         return "-"
     scale = 100 if percent else 1
-    text = f"{scale * mean:.1f}{'%' if percent else ''}"
-    if deviation is None:
-        return text
-    low, high = mean_interval(mean, deviation, count)
-    return f"{text} [{scale * low:.1f}, {scale * high:.1f}]"
+    text = f"{scale * row[name]:.1f}{'%' if percent else ''}"
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    return text if low is None else f"{text} [{scale * low:.1f}, {scale * high:.1f}]"
 
 
 def _aligned(lines: Sequence[Sequence[str]]) -> str:

@@ -1,130 +1,173 @@
-"""Where a chart's marks go, in percent of its frame, so that it fits any width with no script."""
+"""A chart's panels, series and axes, which the page and the PDF both draw."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from sim.report.page.parts import Chart, text
+from sim.report.page.axis import Axis
+from sim.report.page.blocks import Block, Chart, Record
+from sim.report.wording import counted
 
-COLOURS = 8
-NAMED_COLOURS = {"no attack": "grey", "won": "0", "lost": "1", "undecided": "grey"}
-LABEL_GAP = 4.2
+# After Okabe and Ito, for colour-blind readers.
+COLOURS = ("#1479bd", "#d55e00", "#009e73", "#cc79a7", "#e6a800", "#56b4e9", "#7a5cc9", "#8c6d46")
+GREY = "#8b939e"
+NO_ATTACK = "no attack"
+MOST_PANELS = 36
 MOST_MARKS = 40
+LABEL_GAP = 5.0
 
 
-class Axis:
-    def __init__(self, values: Sequence[float], style: str, log: bool, from_zero: bool) -> None:
-        self.log, self.style = log, style
-        low, high = min(values), max(values)
-        if log:
-            first = math.floor(math.log10(max(low, 1)))
-            last = max(first + 1, math.ceil(math.log10(max(high, 1))))
-            self.ticks = [10.0**power for power in range(first, last + 1)]
-        else:
-            low, high = (min(low, 0), max(high, 0)) if from_zero else (low, high)
-            if high - low < 1e-9:
-                high = low + (0.01 if style == "%" else 1)
-            high = max(high, low + abs(low) / 1000)  # or the ticks would all read alike
-            unit = 10.0 ** math.floor(math.log10((high - low) / 5))
-            step = next(unit * n for n in (1, 2, 5, 10) if unit * n * 6 >= high - low)
-            # A mark may hang a little outside, rather than cost a whole step.
-            first, last = math.floor(low / step + 0.05), math.ceil(high / step - 0.05)
-            self.ticks = [step * count for count in range(first, last + 1)]
-        self.low, self.high = self.ticks[0], self.ticks[-1]
-
-    def fit_whole_numbers(self, low: float, high: float) -> None:
-        self.low, self.high = low, high
-        self.ticks = [tick for tick in self.ticks if low <= tick <= high and tick % 1 == 0]
-
-    def at(self, value: float) -> float:
-        """How far along the axis the value lies. On a log axis, 0 is drawn at the low end."""
-        if self.log:
-            return 100 * math.log(max(value, self.low) / self.low, self.high / self.low)
-        return 100 * (value - self.low) / (self.high - self.low)
-
-    def labels(self) -> list[tuple[float, str]]:
-        scale, sign = (100, "%") if self.style == "%" else (1, "")
-        return [(self.at(tick), f"{_short(tick * scale)}{sign}") for tick in self.ticks]
-
-    def describe(self, value: float) -> str:
-        return f"{text(100 * value, 'size')}%" if self.style == "%" else text(value, "size")
+def colours_for(blocks: Iterable[Block]) -> dict[str, str]:
+    """A colour for each name that a line has, the same all over the page, while colours last."""
+    charts = [one for one in blocks if isinstance(one, Chart) and one.kind not in LABELLED]
+    names = dict.fromkeys(record["series"] for chart in charts for record in chart.records)
+    names.pop(NO_ATTACK, None)
+    return dict(zip(names, COLOURS, strict=False)) | {NO_ATTACK: GREY}
 
 
-def _short(number: float) -> str:
-    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(number) >= size:
-            return f"{number / size:g}{letter}"
-    return f"{number:zg}"
-
-
-class Mark(NamedTuple):
-    x: float
-    y: float
-    tip: str
-    hollow: bool
+LABELLED = ("dots", "ranges")
+"""Kinds of chart that name each mark where it stands, and so use no colour."""
 
 
 @dataclass
-class Series:
+class Point:
+    y: float | None
+    x: float = 0
+    low: float | None = None
+    high: float | None = None
+    x_low: float | None = None
+    x_high: float | None = None
+    count: float | None = None
+    capped: float | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> "Point":
+        known = (one.name for one in fields(cls) if record.get(one.name) is not None)
+        return cls(**{"y": None} | {name: float(record[name]) for name in known})  # type: ignore[arg-type]
+
+
+class Series(NamedTuple):
     name: str
-    colour: str
-    dashed: bool
-    marks: list[Mark] = field(default_factory=list)
-    label_x: float = 0
-    label_y: float = 0
+    colour: str | None
+    points: list[Point]
+
+    @property
+    def drawn(self) -> list[Point]:
+        return [point for point in self.points if point.y is not None]
+
+    def stretches(self, key: str = "y") -> list[list[Point]]:
+        """The runs of points between gaps in y, or in another of their fields."""
+        groups = groupby(self.points, lambda point: vars(point)[key] is not None)
+        return [list(points) for known, points in groups if known]
+
+    @property
+    def marked(self) -> list[Point]:
+        """The points that get a mark: all if they are few, else those that no line reaches."""
+        few = len(self.points) <= MOST_MARKS
+        return [point for run in self.stretches() if few or len(run) == 1 for point in run]
+
+
+class Panel(NamedTuple):
+    title: str
+    series: list[Series]
+    begins: list[float]
 
 
 class Plot:
-    """`known` names the series that keep one colour all over the page."""
+    def __init__(self, chart: Chart, colours: Mapping[str, str]) -> None:
+        self.chart = chart
+        panels = _panels(chart, {} if chart.kind in LABELLED else colours)
+        self.panels, self.left_out = panels[:MOST_PANELS], len(panels[MOST_PANELS:])
+        self.series = [series for panel in self.panels for series in panel.series]
+        if chart.kind == "dots":  # in the order of their names, so that few leader lines cross
+            self.series.sort(key=lambda one: (-(one.points[0].y or 0), one.points[0].x))
+        points = [point for series in self.series for point in series.points]
+        steps = 4 if len(self.panels) > 1 or chart.kind in LABELLED else 6
+        xs = [point.x for point in points] + [x for panel in self.panels for x in panel.begins]
+        ys = [point.y for point in points if point.y is not None] or [0]
+        ys += [end for point in points for end in (point.low, point.high) if end is not None]
+        self.x, self.y = Axis(chart.x, xs, steps), Axis(chart.y, ys, steps)
+        if chart.kind in ("lines", "points"):
+            self.x.fit_whole_numbers(min(xs), max(xs))
 
-    def __init__(self, chart: Chart, known: Sequence[str]) -> None:
-        self.kind = chart.kind
-        rows = [list(record.values()) for record in chart.records]
-        xs, ys = ([float(row[column]) for row in rows] for column in (1, 2))
-        self.x = Axis(xs, chart.x_style, chart.log_x, from_zero=chart.kind == "dots")
-        self.y = Axis(ys, chart.y_style, chart.log_y, chart.from_zero)
-        if chart.kind in ("lines", "columns"):
-            spare = 0.6 if chart.kind == "columns" or min(xs) == max(xs) else 0
-            self.x.fit_whole_numbers(min(xs) - spare, max(xs) + spare)
-        self.column_width = 78 / (max(xs) - min(xs) + 1.2)
+    @property
+    def legend(self) -> dict[str, str]:
+        return {series.name: series.colour for series in self.series if series.colour}
 
-        names = list(dict.fromkeys(row[0] for row in rows))
-        order = list(known) if set(names) <= set(known) else names
-        order = [name for name in order if name not in NAMED_COLOURS]
-        series = {name: Series(name, NAMED_COLOURS.get(name, ""), False) for name in names}
-        for number, name in enumerate(order):
-            if name in series:
-                series[name].colour = str(number % COLOURS)
-                series[name].dashed = number // COLOURS % 2 == 1
-        for (name, _, _, *hollow), x, y in zip(rows, xs, ys, strict=True):
-            tip = f"{name}: {self.y.describe(y)} at {self.x.describe(x)}"
-            series[name].marks.append(Mark(self.x.at(x), 100 - self.y.at(y), tip, any(hollow)))
-        self.series = list(series.values())
-        if chart.kind == "dots":
-            self._spread_labels()
+    @property
+    def note(self) -> str:
+        """The chart's own note, and how to read its marks."""
+        points = [point for series in self.series for point in series.drawn]
+        notes, unit = [self.chart.note], self.chart.unit
+        if counts := [point.count for point in points if point.count is not None]:
+            fewest = "" if min(counts) == max(counts) else f"{min(counts):,.0f} to "
+            what = "line" if self.chart.kind == "steps" else "point"
+            notes.append(f"Each {what} stands for {fewest}{counted(max(counts), unit)}.")
+        if any(self.counts(panel) for panel in self.panels):
+            notes.append("The counts are under the axis.")
+        if any(point.low is not None for point in points):
+            shape = "Bars" if self.chart.kind in LABELLED else "Bands"
+            notes.append(f"{shape} are 95% intervals.")
+        ends = [end for point in points for end in (point.x_low, point.x_high) if end is not None]
+        if any(end != self.x.clip(end) for end in ends):
+            notes.append("Those that reach a side of the chart go on beyond it.")
+        if any(point.capped for point in points):
+            notes.append("A hollow mark means at least that many.")
+        if self.left_out:
+            notes.append(f"{counted(self.left_out, 'more panel')} did not fit.")
+        return " ".join(filter(None, notes))
 
-    def path(self, series: Series) -> str:
-        first, *rest = series.marks
-        if self.kind == "steps":
-            steps = "".join(f"H{mark.x:.2f}V{mark.y:.2f}" for mark in rest)
-            return f"M{first.x:.2f} 100V{first.y:.2f}{steps}H100"
-        return "M" + "L".join(f"{mark.x:.2f} {mark.y:.2f}" for mark in series.marks)
+    def counts(self, panel: Panel) -> list[tuple[Series, dict[float, float]]]:
+        """For each series, the count at each tick. Empty if the note says all there is to say."""
+        counts = {point.count for series in self.series for point in series.drawn}
+        if len(counts) < 2 or self.chart.kind not in ("lines", "steps"):
+            return []
+        rows = []
+        for series in panel.series:
+            known = {point.x: point.count for point in series.points if point.count}
+            if self.chart.kind == "steps":
+                known = dict.fromkeys(self.x.ticks[:1], max(known.values(), default=0))
+            rows.append((series, {tick: known[tick] for tick in self.x.ticks if tick in known}))
+        return rows
 
-    def marked(self, series: Series) -> list[Mark]:
-        return series.marks if len(series.marks) <= MOST_MARKS else []
+    def reading(self, point: Point) -> str:
+        """A point's height in words, with its interval and count."""
+        if point.y is None:
+            return "\N{EN DASH}"
+        words = "\N{GREATER-THAN OR EQUAL TO} " * bool(point.capped) + self.y.describe(point.y)
+        if point.low is not None and point.high is not None:
+            words += f" ({self.y.describe(point.low)} to {self.y.describe(point.high)})"
+        return words if point.count is None else f"{words}, n = {point.count:,.0f}"
 
-    def _spread_labels(self) -> None:
-        """Give each dot's label a height of its own, as near to the dot as may be."""
-        ordered = sorted(self.series, key=lambda series: series.marks[0].y)
-        gap = min(LABEL_GAP, 96 / len(ordered))
-        for series in ordered:
-            series.label_y = series.marks[0].y
-        for upper, lower in pairwise(ordered):
-            lower.label_y = max(lower.label_y, upper.label_y + gap)
-        for rank, series in enumerate(reversed(ordered)):
-            series.label_y = min(series.label_y, 97 - rank * gap)
-            own = series.marks[0]
-            crowd = [one.marks[0].x for one in ordered if math.dist(one.marks[0][:2], own[:2]) < 15]
-            series.label_x = max(crowd) + 6 if own.x < 55 else min(crowd) - 6
+    def label_heights(self) -> list[float]:
+        """For each dot, a height of its own for its name, in percent."""
+        heights = [self.y.at(series.points[0].y or 0) for series in self.series]
+        order = range(len(heights))
+        gap = min(LABEL_GAP, 100 / len(order))
+        for upper, lower in pairwise(order):
+            heights[lower] = min(heights[lower], heights[upper] - gap)
+        for rank, number in enumerate(reversed(order)):
+            heights[number] = max(heights[number], rank * gap)
+        return heights
+
+
+def _panels(chart: Chart, colours: Mapping[str, str]) -> list[Panel]:
+    # Lines that no colour is left for can be told apart only by a panel each.
+    apart = chart.kind not in LABELLED and any(r["series"] not in colours for r in chart.records)
+    points: defaultdict[str, defaultdict[str, list[Point]]] = defaultdict(lambda: defaultdict(list))
+    begins = defaultdict(set)
+    for record in chart.records:
+        title = ", ".join(filter(None, [record["series"] * apart, record.get("panel")]))
+        points[title][record["series"]].append(Point.of(record))
+        if record.get("begins") is not None:
+            begins[title].add(record["begins"])
+    return [
+        Panel(
+            title,
+            [Series(name, colours.get(name), own) for name, own in series.items()],
+            sorted(begins[title]),
+        )
+        for title, series in points.items()
+    ]
