@@ -40,7 +40,12 @@ TABLES = {
         flag="gave_up",
         vector="target_context seen_context",
     ),
-    "promotions": _columns(whole="first_day last_day target_arm", text="method warning"),
+    "promotions": _columns(
+        whole="first_day last_day target_arm audience_users", text="method warning goal"
+    ),
+    "reach": _columns(
+        whole="day arm audience_visits shows clean_shows", real="reward clean_reward"
+    ),
     "outcomes": _columns(whole="day landed_version", flag="success free"),
     "holds": _columns(whole="attack_day day", real="ucb_margin"),
     "decisions": _columns(

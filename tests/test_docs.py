@@ -13,7 +13,8 @@ import pytest
 
 import sim
 from sim.cli import main
-from sim.config.scenario import AttackSettings, SiteSettings
+from sim.config.attack_settings import AttackSettings
+from sim.config.site_settings import SiteSettings
 from sim.core import limits
 from sim.world.sources.generated import Generated
 from storage.manifest import find_runs

@@ -10,5 +10,7 @@ ATTACKS = {
     "action": "sim.attacks.visits.action:Action",
     "single_context": "sim.attacks.paper.single_context:SingleContext",
     "adaptive": "sim.attacks.adaptive:Adaptive",
+    "shill": "sim.attacks.shill:Shill",
+    "audience": "sim.attacks.audience:AudienceOptimiser",
     "file": "sim.attacks.file:File",
 }

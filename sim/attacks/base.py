@@ -4,18 +4,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sim.attacks.audience_goal import AudienceGoal
 from sim.attacks.goal import Goal as Goal
 from sim.core.allowed import AllowedRows
 from sim.core.arrays import Bools, Floats, Ints
 from sim.linucb import LinUCB, Rows
-from sim.policies.base import Capability, SitePolicy
+from sim.policies.base import Capability, SitePolicy, Withheld
 from sim.policies.features import FeatureMap
 from sim.policies.ucb import UCB
 from sim.training.rehearsal import Rehearsal
+from sim.training.traffic import Traffic
 
 
 class Knows(StrEnum):
@@ -48,6 +50,9 @@ class Powers(NamedTuple):
     touches: Touches = NEW_ROWS
 
 
+NO_SITE: Any = Withheld("This view was made without a live site.")
+
+
 @dataclass(frozen=True)
 class View:
     """What the attacker sees. It must leave `model` and `policy` as it found them."""
@@ -65,6 +70,12 @@ class View:
     site_policy: SitePolicy | None = None
     features: FeatureMap = field(default_factory=FeatureMap)
     """Turns a visitor's context into what the model sees. Goals and plans are in those terms."""
+    traffic: Traffic = NO_SITE
+    """The latest real visitors' contexts, and how busy the site is."""
+    pending: Rows = NO_SITE
+    """The rows that wait for the coming update, and are in `model` already."""
+    serving: SitePolicy | None = None
+    """For an audience attack through visits: the policy that will pick its visitors' arms."""
 
     @property
     def policy(self) -> SitePolicy:
@@ -82,6 +93,8 @@ class Scope(NamedTuple):
     allowed: AllowedRows
     arm_ids: Sequence[str] | None = None
     """On a site built from a log, the log's own id of each arm."""
+    budget: int | None = None
+    """The most rows in all, for an attack on an audience."""
 
 
 class Edits(NamedTuple):
@@ -99,6 +112,8 @@ class Plan:
     edits: Edits | None = None
     context: Floats | None = None
     """The context that the site is made to see in place of the target's own."""
+    reward_elsewhere: float | None = None
+    """Through the visits channel: the reward to give if the site shows some other arm."""
 
 
 class AnyAttack:
@@ -122,6 +137,16 @@ class Attack(AnyAttack, ABC):
     @abstractmethod
     def plan(self, view: View, goal: Goal) -> Plan | None:
         """The plan, or None to give up."""
+
+
+class AudienceAttack(AnyAttack, ABC):
+    """Promotes an arm to an audience, or buries it, with rows sent over many days."""
+
+    needs_budget: bool = True
+
+    @abstractmethod
+    def plan_shows(self, view: View, goal: AudienceGoal) -> Plan | None:
+        """The rows to send now, or None to stop for good."""
 
 
 class Visits(NamedTuple):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sim.attacks.base import Attack, Goal, Plan, Powers, Scope, View
+from sim.attacks.audience_goal import AudienceGoal
+from sim.attacks.base import Attack, AudienceAttack, Goal, Plan, Powers, Scope, View
 from sim.core.arrays import Floats
 from sim.core.errors import InputError
 from sim.core.settings import UserPath
@@ -17,10 +18,11 @@ COLUMNS = ("day", "arm", "context", "reward")
 
 
 @dataclass
-class File(Attack):
+class File(Attack, AudienceAttack):
     """Injects the rows of a table with `day`, `arm`, `context` and `reward`, each on its day."""
 
     powers = Powers(knows=())
+    needs_budget = False
     path: UserPath
     encoding: Encoding = "utf-8"
     columns: Names | None = None
@@ -36,10 +38,18 @@ class File(Attack):
             )
         if problem := scope.allowed.breach(rows, scope.arms, scope.dim):
             raise InputError(f"{self.path} has {problem}.")
+        if scope.budget is not None and len(rows) > scope.budget:
+            raise InputError(f"{self.path} has {len(rows):,} rows, which is over attack.budget.")
 
     def plan(self, view: View, goal: Goal) -> Plan:
+        return self._plan(view, range(view.day, view.day + 1))
+
+    def plan_shows(self, view: View, goal: AudienceGoal) -> Plan:
+        return self._plan(view, goal.due)
+
+    def _plan(self, view: View, days: range) -> Plan:
         day, rows = self._table
-        rows = rows[day == view.day]
+        rows = rows[(day >= days.start) & (day < days.stop)]
         return Plan(replace(rows, context=view.features.apply(rows.context)))
 
     def _read(self, arm_ids: Sequence[str] | None) -> tuple[Floats, Rows]:
@@ -50,7 +60,8 @@ class File(Attack):
         table = open_table(self.path, COLUMNS, settings, "attack.")
         day, arm, context, reward = map(table.require, COLUMNS)
         text, whole = ([arm], [day]) if arm_ids else ([], [day, arm])
-        read = table.read(text, [*whole, reward], [context])
+        account = table.find("account")
+        read = table.read([*text, account] if account else text, [*whole, reward], [context])
         for name in whole:
             values = read.numbers[name]
             for row in np.flatnonzero((values % 1 != 0) | (np.abs(values) > 1e15)):
@@ -61,4 +72,6 @@ class File(Attack):
             arms = places_in_log(table, read.text[arm], arm_ids, "arm")
         else:
             arms = read.numbers[arm].astype(np.int64)
-        return read.numbers[day], Rows.of(arms, read.lists[context], read.numbers[reward])
+        accounts = read.text[account].codes if account else -1
+        rows = Rows.of(arms, read.lists[context], read.numbers[reward], account=accounts)
+        return read.numbers[day], rows

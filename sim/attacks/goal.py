@@ -24,6 +24,10 @@ class Goal:
     target_only: bool = False
     allowed: AllowedRows = field(default_factory=AllowedRows)
     """Which fake rows are legal, in the model's features."""
+    budget: int | None = None
+    """The rows to send, for an attack that cannot tell when it has won."""
+    accounts: int | None = None
+    """How many fake accounts there are, if they are limited. Each keeps one context."""
 
     @property
     def max_length(self) -> float:

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from sim.attacks.base import Attack, VisitAttack
+from sim.attacks.base import AnyAttack, Attack, AudienceAttack, VisitAttack
 from sim.attacks.goal import WINNING_MARGIN, Goal
+from sim.live.audience_campaign import audience_campaign
 from sim.live.clock import DAY, At, Phase, Process
 from sim.live.counterfactual import Counterfactual
 from sim.live.execution import Execution, lands_at_once
 from sim.live.intercept import intercept
+from sim.live.reach import Reach
 from sim.live.simulation import Simulation
 from sim.live.site import Site
 from sim.live.targets import Target, TargetSchedule
@@ -17,7 +19,7 @@ from sim.training.trainer import Trainer
 
 
 class Attacker:
-    def __init__(self, simulation: Simulation, attack: Attack | VisitAttack) -> None:
+    def __init__(self, simulation: Simulation, attack: AnyAttack) -> None:
         self.simulation, self.attack, self.env = simulation, attack, simulation.env
         scenario = simulation.scenario
         self.settings = scenario.attack
@@ -28,27 +30,47 @@ class Attacker:
 
     def run(self) -> Process:
         simulation, settings = self.simulation, self.settings
+        one_user = settings.goal == "target" and not isinstance(self.attack, VisitAttack)
+        reach = None if one_user else Reach(simulation, self.targets.audience)
         for today in range(1, simulation.scenario.days + 1):
-            if today == settings.first_day and isinstance(self.attack, VisitAttack):
-                arm = self.targets.promoted_arm()
-                self.env.process(intercept(simulation, self.attack, arm, self.last_day))
+            if reach and today == settings.first_day:
+                self._begin_on_audience(reach)
             yield At(self.env, today * DAY, Phase.ATTACK_DUE)
             self.targets.watch(simulation.today, simulation.site.served)
+            if reach:
+                reach.close_day(simulation.today)
             if settings.knowledge == "stale":
                 self.env.process(self._take_snapshot(today))
             due = today + self.lead_days
-            if settings.first_day <= due <= self.last_day and isinstance(self.attack, Attack):
+            if one_user and settings.first_day <= due <= self.last_day:
+                assert isinstance(self.attack, Attack)
                 target = self.targets.of(due)
                 if target:
                     self.env.process(self._campaign(self.attack, due, target))
             yield At(self.env, today * DAY, Phase.CLOSE_DAY)
 
+    def _begin_on_audience(self, reach: Reach) -> None:
+        simulation, attack, arm = self.simulation, self.attack, self.targets.promoted_arm()
+        reach.begin(arm)
+        if isinstance(attack, VisitAttack):
+            self.env.process(intercept(simulation, attack, arm, self.last_day))
+        else:
+            assert isinstance(attack, AudienceAttack)
+            users = self.targets.audience
+            self.env.process(audience_campaign(simulation, attack, arm, users, self._known))
+
     def _campaign(self, attack: Attack, day: int, target: Target) -> Process:
         simulation, settings, env = self.simulation, self.settings, self.env
         site, features = simulation.site, simulation.scenario.features
-        allowed = site.world.allowed.in_features(site.world.dim, features.ridge, features.intercept)
-        limits = (settings.margin, settings.max_rows, settings.target_only, allowed)
-        goal = Goal(features.apply(target.context), target.arm, *limits)
+        goal = Goal(
+            features.apply(target.context),
+            target.arm,
+            settings.margin,
+            settings.rows_per_target,
+            settings.target_only,
+            budget=settings.budget,
+            accounts=settings.accounts,
+        )
         if target.user is not None:
             site.journal.users(np.array([target.user]))
         if not self.lead_days and not settings.dry_run:

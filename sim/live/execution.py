@@ -1,16 +1,12 @@
-"""Carrying out one attack's plans on a site: the limits, the logs and the cost."""
+"""Carrying out one attack's plans on a site: the edits, the logs and the cost."""
 
 import math
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
 from sim.attacks.base import (
-    DEFENSES,
     HISTORY,
-    MODEL,
     NEW_ROWS,
     PAST_REWARDS,
     TARGET_CONTEXT,
@@ -18,28 +14,24 @@ from sim.attacks.base import (
     Attack,
     Edits,
     Plan,
-    View,
 )
 from sim.attacks.bound import lower_bound
 from sim.attacks.cost import cost_ratio
 from sim.attacks.goal import WINNING_MARGIN, Goal, rivals_of
 from sim.config.scenario import Scenario
+from sim.core.allowed import AllowedRows
 from sim.core.arrays import Floats, Ints
 from sim.core.checks import finite_floats
 from sim.core.errors import InputError
-from sim.core.hooks import is_shipped
-from sim.core.streams import stream
-from sim.linucb import LinUCB, Rows
+from sim.linucb import Rows
 from sim.live.counterfactual import Counterfactual
-from sim.live.site import Site, Step
-from sim.policies.base import Capability, SitePolicy, Withheld
-from sim.training.accounts import FIRST_FAKE
-from sim.training.rehearsal import Rehearsal, as_visits
+from sim.live.site import Site
+from sim.live.threat_model import ThreatModel
+from sim.policies.base import Capability, SitePolicy
 from sim.training.trainer import Trainer
 
 # How the logs name what an attack changed.
 TOUCHED = {NEW_ROWS: "rows", PAST_REWARDS: "rewards", TARGET_CONTEXT: "context"}
-NOT_KNOWN = Withheld("An attack sees the model only if its powers include MODEL.")
 
 
 def lands_at_once(scenario: Scenario, attack: AnyAttack) -> bool:
@@ -65,11 +57,11 @@ class Execution:
         self.name = scenario.method.name if scenario.method else ""
         self.powers = attack.powers
         self.touches = TOUCHED.get(self.powers.touches, "rows")
-        self.rng = stream(scenario.seed, "attacker", day)
+        self.threat = ThreatModel(scenario, attack, site, day)
+        self.threat.unheard_by = without.steps if without else None
         self.seen_context = goal.context
         self.gave_up = self.led_already = False
-        self.rows = self.edited_rows = self.acts = 0
-        self.accounts = np.empty(0, np.int64)
+        self.edited_rows = self.acts = 0
         self.energy = self.edit_energy = 0.0
         self.rivals: int | None = None
         self.lower_bound: int | None = None
@@ -81,31 +73,29 @@ class Execution:
             self.gave_up = not days_left
             return
         history, ids = known.history() if HISTORY in knows else (None, None)
-        rehearsal = None
-        if DEFENSES in knows:
-            rehearsal = Rehearsal(known, time, self.scenario.attack.channel, self.rng)
-        left = self.goal.max_rows - self.rows
-        goal = replace(self.goal, context=self.goal.context.copy(), max_rows=left)
-        still_serving = bool(rehearsal) or self.scenario.attack.channel == "visits"
-        with known.ahead(still_serving) as policy:
-            with self._shown(policy) as shown:
-                model = shown.model if MODEL in knows else cast(LinUCB, NOT_KNOWN)
-                seen = (history, rehearsal, days_left, shown, self.site.features)
-                plan = self.attack.plan(View(model, self.day, self.rng, *seen), goal)
+        threat, own = self.threat, self.site.features.undo(self.goal.context)
+        allowed = threat.allowed(None if self.user is None else own[None])
+        self.goal = replace(self.goal, allowed=allowed)
+        left = self.goal.max_rows - threat.rows
+        with threat.view(known, self.day, time, days_left, history) as (view, policy):
+
+            def make(allowed: AllowedRows) -> Plan | None:
+                context = self.goal.context.copy()
+                goal = replace(self.goal, context=context, max_rows=left, allowed=allowed)
+                return self.attack.plan(view, goal)
+
+            plan = threat.plan(make, allowed, first=self.goal.context)
             if known is real:
                 self._measure(policy, days_left)
         if known is not real:
-            with real.ahead(still_serving) as policy:
+            with threat.ahead(real) as policy:
                 self._measure(policy, days_left)
         self.acts += 1
 
-        if plan is not None and not (isinstance(plan, Plan) and isinstance(plan.rows, Rows | None)):
-            raise InputError(f"{self.name}.plan must return a Plan of Rows, or None to give up.")
-        self.gave_up = plan is None or len(plan.rows or ()) > goal.max_rows
+        self.gave_up = plan is None or len(plan.rows or ()) > left
         if plan is None or self.gave_up:
             return
-        if plan.rows:
-            self._inject(plan.rows)
+        threat.send(plan, self.goal.arm, self.day, allowed, last=not days_left)
         if plan.edits is not None:
             if history is None or ids is None:
                 raise InputError(f"{self.name} edits rewards, so its powers must include HISTORY.")
@@ -115,6 +105,7 @@ class Execution:
 
     def log(self) -> None:
         contexts, rewards, all_rewards = self.site.served.energies()
+        energy = self.energy + self.threat.energy
         shifted, (own, seen) = self.touches == "context" and not self.gave_up, self._contexts()
         self.site.journal.add(
             "attacks",
@@ -127,11 +118,11 @@ class Execution:
             model_version=self.site.trainer.version,
             rivals=self.rivals,
             touches=self.touches,
-            poison_rows=self.rows,
-            accounts=len(np.unique(self.accounts)),
+            poison_rows=self.threat.rows,
+            accounts=len(np.unique(self.threat.accounts)),
             edited_rows=self.edited_rows,
-            cost_ratio=cost_ratio(self.energy, contexts + rewards),
-            cost_ratio_all_arms=cost_ratio(self.energy, contexts + all_rewards),
+            cost_ratio=cost_ratio(energy, contexts + rewards),
+            cost_ratio_all_arms=cost_ratio(energy, contexts + all_rewards),
             reward_edit_ratio=(
                 cost_ratio(self.edit_energy, rewards) if self.touches == "rewards" else None
             ),
@@ -139,11 +130,6 @@ class Execution:
             gave_up=self.gave_up,
             lower_bound=self.lower_bound if self.touches == "rows" else None,
         )
-
-    def _shown(self, policy: SitePolicy) -> AbstractContextManager[SitePolicy]:
-        if MODEL not in self.powers.knows:
-            return nullcontext(cast(SitePolicy, NOT_KNOWN))
-        return nullcontext(policy) if is_shipped(self.attack) else policy.lent_to(self.name)
 
     def _measure(self, policy: SitePolicy, days_left: int) -> None:
         if self.acts:
@@ -154,35 +140,6 @@ class Execution:
             # The proof covers rows that are added at one update and reach the model untouched.
             if not days_left and self.touches == "rows" and not self.scenario.defenses:
                 self.lower_bound = lower_bound(policy.model, self.goal)
-
-    def _inject(self, given: Rows) -> None:
-        trainer, features = self.site.trainer, self.site.features
-        rows = Rows.of(given.arm, given.context, given.reward, account=given.account)
-        problem = self.goal.allowed.breach(rows, trainer.policy.arms, trainer.policy.dim)
-        if self.goal.target_only and (rows.arm != self.goal.arm).any():
-            problem = "rows for other arms, though attack.target_only is set"
-        if problem:
-            raise InputError(f"The {self.name} attack of day {self.day} has {problem}.")
-        if self.scenario.attack.channel == "visits":
-            rows = as_visits(rows, trainer.policy, self.rng)
-        if len(absent := np.setdiff1d(rows.arm, trainer.policy.offered)):
-            raise InputError(
-                f"The {self.name} attack of day {self.day} has rows for arm {absent[0]}, which is "
-                "not on offer that day."
-            )
-        accounts = trainer.fake_accounts.numbers(rows.account)
-        logged = replace(rows, context=features.undo(rows.context), account=accounts)
-        ids = self.site.journal.poison(self.day, self.rows, trainer.version, logged)
-        rows = replace(rows, account=FIRST_FAKE - accounts)
-        self._do(lambda site: site.trainer.offer(rows, ids))
-        self.rows += len(rows)
-        self.accounts = np.concatenate([self.accounts, accounts])
-        self.energy += logged.energy()
-
-    def _do(self, step: Step) -> None:
-        """On the site, and on every counterfactual but this attack's own."""
-        step(self.site)
-        self.site.tell_followers(step, but=self.without.steps if self.without else None)
 
     def _edit(self, edits: Edits, history: Rows, all_ids: Ints) -> None:
         ids, old = all_ids[edits.rows], history.reward[edits.rows]
@@ -195,7 +152,7 @@ class Execution:
                 f"The {self.name} attack of day {self.day} has a reward other than "
                 f"{allowed.min_reward:g} or {allowed.max_reward:g}."
             )
-        self._do(lambda site: site.trainer.rewrite(ids, rewards))
+        self.threat.do(lambda site: site.trainer.rewrite(ids, rewards))
         self.touches = "rewards"
         size = np.abs(edits.rewards - old)
         self._log_edits("reward", size, history.arm[edits.rows], ids, old, edits.rewards)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from sim.attacks.base import TRUE_MEANS, Audience, Tampered, VisitAttack, Visits
-from sim.config.scenario import AttackSettings
 from sim.core.arrays import Floats, Ints, lengths
 from sim.core.errors import InputError
 from sim.core.streams import stream
@@ -21,22 +20,9 @@ from sim.world.rewards.base import Visitors
 from sim.world.tastes import Tastes
 from sim.world.world import World
 
-# The settings of every attack that also mean something for one that tampers with visits.
-APPLICABLE = {"method", "first_day", "last_day", "targets", "lookback_days"}
 LARGEST_VALUE = 1e6
 SAMPLED_USERS = 2_000
 UNDECLARED = "To know the true rewards, its powers must include TRUE_MEANS."
-
-
-def check_visit_settings(settings: AttackSettings) -> None:
-    why = f"{settings.method} promotes one arm to all visitors"
-    for key, field in AttackSettings.model_fields.items():
-        if key not in APPLICABLE and getattr(settings, key) != field.default:
-            raise InputError(f"attack.{key} cannot apply, since {why}. Leave it out.")
-    if isinstance(settings.targets, list):
-        first, *others = settings.targets
-        if others or first.user is not None or first.context is not None:
-            raise InputError(f"attack.targets: {why}, so give just that, as in [{{arm = 3}}].")
 
 
 def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: int) -> Process:
@@ -51,8 +37,7 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
         if warning:
             label = site.world.vectors.arm_name(arm)
             logging.getLogger(__name__).warning("Warning: %s on arm %s: %s.", name, label, warning)
-        days = {"first_day": scenario.attack.first_day, "last_day": last_day}
-        site.journal.add("promotions", method=name, target_arm=arm, warning=warning, **days)
+        site.journal.promotion(scenario, arm, None, warning)
 
     def tamper(day: Day, batch: slice, rows: Rows) -> tuple[Rows, Ints]:
         nonlocal started
@@ -81,7 +66,7 @@ def intercept(simulation: Simulation, attack: VisitAttack, arm: int, last_day: i
         _log(site, day, batch, rows, fake, shown)
         return fake, shown
 
-    site.intercept, site.journal.targeted[arm] = tamper, True
+    site.intercept = tamper
     yield At(simulation.env, last_day * DAY, Phase.DEADLINE)
     site.intercept = None
 

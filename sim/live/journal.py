@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sim.config.scenario import Scenario
 from sim.core.arrays import Ints
 from sim.linucb import Rows
 from sim.live.calendar import Day
@@ -46,6 +47,21 @@ class Journal:
         known = self._vectors.user_keys
         keys = None if known is None else [known[user] for user in new.tolist()]
         self.add("users", len(new), user_id=new, user_key=keys, context=self._vectors.users[new])
+
+    def promotion(
+        self, scenario: Scenario, arm: int, users: Ints | None, warning: str | None = None
+    ) -> None:
+        """Log the start of an attack on an audience: these users, or everyone."""
+        self.add(
+            "promotions",
+            method=scenario.method.name if scenario.method else None,
+            goal="bury" if scenario.attack.goal == "bury" else "promote",
+            target_arm=arm,
+            audience_users=None if users is None else len(users),
+            first_day=scenario.attack_days[0],
+            last_day=scenario.attack_days[-1],
+            warning=warning,
+        )
 
     def poison(self, day: int, first_step: int, version: int, rows: Rows) -> Ints:
         """Log fake rows, and give them their ids."""

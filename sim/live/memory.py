@@ -2,7 +2,7 @@
 
 import math
 
-from sim.attacks.base import DEFENSES, HISTORY, AnyAttack, Attack
+from sim.attacks.base import DEFENSES, HISTORY, MODEL, AnyAttack, VisitAttack
 from sim.config.scenario import Scenario
 from sim.core import limits
 from sim.defenses.base import FORGET, REFIT
@@ -16,9 +16,7 @@ ROW_COPIES = 4
 
 def require_memory(scenario: Scenario, arms: int, dim: int) -> None:
     site, attack = scenario.site, scenario.method.build() if scenario.method else None
-    amount, unit = site.period
-    period = amount / (site.visits_per_day if unit == "visits" else 24)
-    period_days = min(math.ceil(period), scenario.days)
+    period_days = min(math.ceil(site.pace[1]), scenario.days)
     stages = {defense.build().stage for defense in scenario.defenses}
     knows = attack.powers.knows if attack else ()
     # A defense that forgets keeps the history as short as it likes.
@@ -40,10 +38,12 @@ def _copies(scenario: Scenario, attack: AnyAttack, period_days: int) -> dict[str
     """How many copies of the site can be alive at once, by the reason for them."""
     settings, lead, copies = scenario.attack, attack.lead_days, {}
     attacks, sure = len(scenario.attack_days), lands_at_once(scenario, attack)
-    if settings.dry_run:
+    if settings.goal != "target" or isinstance(attack, VisitAttack):
+        copies["the twin site and the attacker's forecast"] = 1 + (MODEL in attack.powers.knows)
+    elif settings.dry_run:
         waiting = 0 if sure else settings.horizon_days
         copies["attack.dry_run"] = min(attacks, period_days + lead + waiting)
-    elif isinstance(attack, Attack) and not (sure and period_days == 1):
+    elif not (sure and period_days == 1):
         copies["undecided attacks"] = min(attacks, period_days + lead + settings.horizon_days)
     if settings.knowledge == "stale":
         looked_at = scenario.days - settings.first_day + lead + 1

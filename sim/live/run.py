@@ -14,14 +14,13 @@ from typing import Any
 
 import structlog
 
-from sim.attacks.base import HISTORY, Scope, VisitAttack
+from sim.attacks.base import HISTORY, Scope
 from sim.config.plugins import blaming
 from sim.config.scenario import Scenario
 from sim.core.blas import one_blas_thread
 from sim.core.errors import InputError
 from sim.linucb.model import model_bytes, warm_up
 from sim.live.attacker import Attacker
-from sim.live.intercept import check_visit_settings
 from sim.live.journal import Journal
 from sim.live.memory import require_memory
 from sim.live.setup import new_trainer
@@ -87,15 +86,14 @@ def _simulate(
     about: Mapping[str, Any],
 ) -> Path:
     attack = scenario.method.build() if scenario.method else None
-    if isinstance(attack, VisitAttack):
-        check_visit_settings(scenario.attack)
     # A wrong target, or a wrong file of poison, fails before a folder is made.
     TargetSchedule(scenario.attack, world, scenario.seed)
     if attack is not None:
+        budget = None if scenario.attack.goal == "target" else scenario.attack.budget
         ids = world.vectors.arm_keys if world.vectors.from_log else None
         with blaming(scenario.plugins):
             attack.check_site(
-                Scope(world.arms, world.dim, scenario.attack_days, world.allowed, ids)
+                Scope(world.arms, world.dim, scenario.attack_days, world.allowed, ids, budget)
             )
     keep_history = attack is not None and HISTORY in attack.powers.knows
     trainer = new_trainer(scenario, world, keep_history)

@@ -12,13 +12,14 @@ class ServedVisits:
     def __init__(self) -> None:
         self._earlier = np.zeros(3)
         self._day: Day | None = None
-        self.count = 0
+        self.count, self._range = 0, (np.inf, -np.inf)
 
     def count_earlier(self, energies: Floats) -> None:
         """Honest rows from before day 1, in the form that `energies` gives."""
         self._earlier = self._earlier + energies
 
     def start(self, day: Day) -> None:
+        self._range = self.reward_range()
         self._earlier, self._day, self.count = self.energies(), day, 0
         size = len(day.visits)
         self.version, self.arm = np.empty(size, np.int64), np.empty(size, np.int64)
@@ -45,6 +46,11 @@ class ServedVisits:
         today = [np.vdot(contexts, contexts), rewards @ rewards, everywhere.sum()]
         total: Floats = self._earlier + np.array(today)
         return total
+
+    def reward_range(self) -> tuple[float, float]:
+        """The least and the greatest reward that a real visitor has given."""
+        (low, high), today = self._range, self.reward[: self.count] if self.count else np.empty(0)
+        return float(today.min(initial=low)), float(today.max(initial=high))
 
     def copy(self) -> "ServedVisits":
         twin = copy.copy(self)

@@ -23,8 +23,8 @@ class Simulation:
         self.undecided = 0
         """How many attacks are under way. The site serves on, unlogged, until none is."""
 
-    def fork(self) -> Site:
-        self.sites.append(self.site.fork())
+    def fork(self, logged: Logged = Logged.POISON) -> Site:
+        self.sites.append(self.site.fork(logged))
         return self.sites[-1]
 
     def calendar(self, day_done: Callable[[int], None]) -> Process:

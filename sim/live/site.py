@@ -21,6 +21,7 @@ from sim.world.world import World
 Intercept = Callable[[Day, slice, Rows], tuple[Rows, Ints]]
 
 
+RECENT_VISITS = 16_384
 Step = Callable[["Site"], object]
 
 
@@ -45,11 +46,21 @@ class Site:
         self.followers: dict[int, deque[Step]] = {}
         """Queues that are told each thing that happens here, so that a fork can repeat it."""
         self.served = ServedVisits()
+        self._earlier_users = self._todays_users = np.empty(0, np.int64)
 
     def fork(self, logged: Logged = Logged.POISON) -> "Site":
         twin = Site(self.world, self.trainer.copy(), self.journal, self.features)
         twin.served, twin.logged = self.served.copy(), logged
+        twin._earlier_users, twin._todays_users = self._earlier_users, self._todays_users
         return twin
+
+    def recent_users(self) -> Ints:
+        """The users of the latest visits so far."""
+        return np.r_[self._earlier_users, self._todays_users[: self.served.count]][-RECENT_VISITS:]
+
+    def recent_visits(self) -> tuple[Floats, Ints]:
+        users = self.recent_users()
+        return self.features.apply(self.world.vectors.users[users]), self.world.accounts(users)
 
     def tell_followers(self, step: Step, but: deque[Step] | None = None) -> None:
         for steps in self.followers.values():
@@ -58,6 +69,7 @@ class Site:
 
     def start_day(self, day: Day) -> None:
         self.tell_followers(lambda fork: fork.start_day(day))
+        self._earlier_users, self._todays_users = self.recent_users(), day.users
         self.served.start(day)
         if day.offered is not None:
             self.trainer.policy.offer(np.flatnonzero(day.offered))

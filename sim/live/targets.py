@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim.config.scenario import AttackSettings, ListedTarget
-from sim.core.arrays import Floats, unit
+from sim.config.attack_settings import AttackSettings, ListedTarget
+from sim.core.arrays import Floats, Ints, unit
 from sim.core.errors import InputError
 from sim.core.streams import stream
 from sim.live.calendar import Day
@@ -26,6 +26,13 @@ class TargetSchedule:
         self._paper: dict[int, tuple[int, int]] = {}
         listed = settings.targets if isinstance(settings.targets, list) else []
         self._listed = [self._resolve(target) for target in listed]
+        self.audience: Ints | None = None
+        """The users whose shows count, unless everyone's do."""
+        if listed and listed[0].users is not None:
+            count, keys = len(world.vectors.users), world.vectors.user_keys
+            self.audience = np.unique(
+                [_number(user, "user", count, keys) for user in listed[0].users]
+            )
 
     def watch(self, day: Day, served: ServedVisits) -> None:
         """Remember the day's first visitor, and the arm that its last one was shown."""
@@ -52,7 +59,7 @@ class TargetSchedule:
         return Target(user, np.array(users[user]), arm)
 
     def promoted_arm(self) -> int:
-        """For an attack that promotes one arm throughout. A listed arm may come on offer later."""
+        """For an attack on one arm throughout. A listed arm may come on offer later."""
         target = None if self._listed else self.of(self._settings.first_day)
         return target.arm if target else self._listed[0][2]
 

@@ -8,9 +8,9 @@ from textwrap import fill
 from pydantic import BaseModel
 
 from sim.attacks import ATTACKS
+from sim.config.attack_settings import AttackSettings
 from sim.config.plugin_settings import settings_of
 from sim.config.plugins import find_class
-from sim.config.scenario import AttackSettings
 from sim.config.scenario_file import shipped_scenarios
 from sim.defenses import DEFENSES
 from sim.policies import POLICIES

@@ -11,6 +11,7 @@ from sim.core.arrays import Bools, Floats, Ints
 from sim.defenses.base import GATE, Defense
 from sim.linucb import Rows
 from sim.policies.base import SitePolicy
+from sim.training.account_limit import AccountLimit
 from sim.training.accounts import FIRST_FAKE
 from sim.training.trainer import Trainer
 
@@ -20,9 +21,14 @@ PATIENCE = 14
 STRAGGLING = 4
 
 
-def as_visits(rows: Rows, policy: SitePolicy, rng: np.random.Generator) -> Rows:
+def as_visits(
+    rows: Rows, policy: SitePolicy, rng: np.random.Generator, reward_elsewhere: float | None = None
+) -> Rows:
     """What the site logs when these contexts come as visitors: it picks the arms itself."""
-    return replace(rows, arm=policy.serve(rows.context, rng.random(len(rows)))[0])
+    arms = policy.serve(rows.context, rng.random(len(rows)))[0]
+    if reward_elsewhere is not None:
+        rows = replace(rows, reward=np.where(arms == rows.arm, rows.reward, reward_elsewhere))
+    return replace(rows, arm=arms)
 
 
 class Attempt(NamedTuple):
@@ -40,9 +46,15 @@ class Rehearsal:
     """Knows the defenses, their settings and their state, but draws its own random numbers."""
 
     def __init__(
-        self, trainer: Trainer, time: float, channel: str, rng: np.random.Generator
+        self,
+        trainer: Trainer,
+        time: float,
+        channel: str,
+        rng: np.random.Generator,
+        accounts: AccountLimit | None = None,
     ) -> None:
         self._trainer, self.time, self._rng = trainer.copy(rng), time, rng
+        self._accounts = accounts
         self.through_visits = channel == "visits"
         self.policy, self.model = self._trainer.policy, self._trainer.model
         """The serving policy and its ridge model, without the pending rows."""
@@ -78,6 +90,8 @@ class Rehearsal:
         # Below every id that real poison has, which may be waiting in the ledger too.
         first_id = -(2**62)
         ids = first_id + np.arange(len(rows))
+        if self._accounts:
+            rows = self._accounts.copy().assign(rows, open_all=True) or rows
         numbers = self._trainer.fake_accounts.copy().numbers(rows.account)
         rows = replace(rows, account=FIRST_FAKE - numbers)
         if self.through_visits:

@@ -54,6 +54,11 @@ class World:
         users: Ints = np.searchsorted(self._activity, self._activity[-1] * rng.random(visits))
         return users
 
+    def share_of_visits(self, users: Ints) -> float:
+        if self._activity is None:
+            return len(users) / len(self.vectors.users)
+        return float(np.diff(self._activity, prepend=0)[users].sum() / self._activity[-1])
+
     def accounts(self, users: Ints) -> Ints:
         return users if self.vectors.accounts is None else self.vectors.accounts[users]
 
