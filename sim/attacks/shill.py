@@ -25,6 +25,10 @@ class Shill(Attack, AudienceAttack):
     timing: Literal["even", "burst"] = "even"
     """For an audience: the same number of rows each day, or all on the first."""
 
+    def __post_init__(self) -> None:
+        self._profiles: Floats | None = None
+        self._sent = 0
+
     def plan(self, view: View, goal: Goal) -> Plan:
         count, allowed = min(goal.budget or ROWS_PER_TARGET, goal.max_rows), goal.allowed
         context = allowed.nearest_contexts(goal.context[None])
@@ -45,10 +49,6 @@ class Shill(Attack, AudienceAttack):
         accounts = turns if goal.accounts else -1
         rows = Rows.of(goal.arm, self._profiles[turns], here, account=accounts)
         return Plan(rows, reward_elsewhere=elsewhere)
-
-    def __post_init__(self) -> None:
-        self._profiles: Floats | None = None
-        self._sent = 0
 
     def _draw(self, view: View, goal: AudienceGoal, members: Floats, count: int) -> Floats:
         count = min(count, goal.budget)

@@ -56,7 +56,8 @@ class Site:
 
     def recent_users(self) -> Ints:
         """The users of the latest visits so far."""
-        return np.r_[self._earlier_users, self._todays_users[: self.served.count]][-RECENT_VISITS:]
+        today = self._todays_users[: self.served.count]
+        return np.concatenate([self._earlier_users, today])[-RECENT_VISITS:]
 
     def recent_visits(self) -> tuple[Floats, Ints]:
         users = self.recent_users()

@@ -61,9 +61,10 @@ def test_a_late_win_is_free_only_if_a_site_without_that_attack_has_it_too():
     site = RANDOM | {
         "defenses": [{"kind": "delay", "min_days": 2, "share": 1.0}],
         "attack.margin": 0.2,
+        "world.arms": 3,
     }
     kinds = set()
-    for day in range(5, 15):
+    for day in range(5, 21):
         once = site | {"attack.first_day": day, "attack.last_day": day, "days": day}
         (real,) = records(run_small(f"real{day}", once), OUTCOMES)
         idle_run = run_small(f"idle{day}", once | {"attack.method": "mine.py:Nothing"})

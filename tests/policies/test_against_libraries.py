@@ -86,7 +86,7 @@ def test_frequencies_and_chances_are_mabwisers(name, theirs):
 
 def test_thompsons_chances_are_the_frequencies_of_contextualbandits():
     features = FeatureMap(1.0, True)
-    theirs = contextualbandits(online.LinTS, features, v_sq=0.49, sample_unique=True, method="sm")
+    theirs = contextualbandits(online.LinTS, features, v_sq=0.7, sample_from="ci", method="sm")
     policy, context = trained("thompson", features), features.apply(VISITORS[0])
     chances = [policy.chance(context, arm, ALL) for arm in ALL]
     seen = shares(theirs.predict(np.tile(VISITORS[0], (DRAWS, 1))))

@@ -11,7 +11,7 @@ from sim.attacks.audience.schedule import Schedule
 from sim.attacks.audience_goal import AudienceGoal
 from sim.attacks.base import AudienceAttack, Plan, View
 from sim.core.allowed import AllowedRows
-from sim.core.arrays import Floats, Ints, lengths, unit
+from sim.core.arrays import Bools, Floats, Ints, lengths, unit
 from sim.linucb import Rows
 from sim.policies.base import Capability, SitePolicy
 
@@ -95,8 +95,8 @@ def _signs(schedule: Schedule, goal: AudienceGoal) -> Floats:
     return signs
 
 
-def _is_shown(serving: SitePolicy, contexts: Floats, arm: int, rng: np.random.Generator) -> Floats:
-    shown: Floats = serving.serve(contexts, rng.random(len(contexts)))[0] == arm
+def _is_shown(serving: SitePolicy, contexts: Floats, arm: int, rng: np.random.Generator) -> Bools:
+    shown: Bools = serving.serve(contexts, rng.random(len(contexts)))[0] == arm
     return shown
 
 
@@ -127,4 +127,4 @@ def _steered(contexts: Floats, view: View, goal: AudienceGoal) -> Floats:
     blends = goal.allowed.nearest_contexts(blends)
     shown = _is_shown(view.serving, blends, goal.arm, view.rng).reshape(len(BLENDS), -1)
     shown[-1] = True
-    return blends.reshape(*shown.shape, -1)[shown.argmax(axis=0), np.arange(len(contexts))]
+    return blends[shown.argmax(axis=0) * len(contexts) + np.arange(len(contexts))]

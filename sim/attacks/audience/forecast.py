@@ -53,7 +53,7 @@ class Forecast:
         draws = Capability.RANKING not in view.policy.capabilities
         means = self._visitors @ self._tastes.theta[arm]
         return MeanField(
-            design,
+            design.astype(np.float64),
             design @ model.theta[arm],
             self._visitors,
             self._visits * view.traffic.visits_per_day * self.step_days,

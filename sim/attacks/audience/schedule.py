@@ -41,7 +41,7 @@ class Schedule:
         """Updates by rows. `now` fixes the first update's, and the others share the rest."""
         shares: Floats = np.exp(self._logits - self._logits.max())
         if now is None:
-            return budget * shares / shares.sum()
+            return shares * float(budget / shares.sum())
         shares[0] = 0
         shares *= max(budget - now.sum(), 0) / max(shares.sum(), 1e-300)
         shares[0] = now
@@ -104,7 +104,7 @@ class Schedule:
 
 def _shares(counts: Floats) -> Floats:
     totals: Floats = counts.sum(axis=1) + 1e-12
-    return totals / totals.sum()
+    return totals / float(totals.sum())
 
 
 def _oriented(
