@@ -1,8 +1,10 @@
 """One defense per file. A new one needs that file and a line here."""
 
 DEFENSES = {
+    "recommended": "sim.defenses.recommended:Recommended",
     "duplicates": "sim.defenses.duplicates:Duplicates",
     "residual": "sim.defenses.residual:Residual",
+    "clip": "sim.defenses.clip:Clip",
     "context": "sim.defenses.context:Context",
     "huber": "sim.defenses.huber:Huber",
     "trim": "sim.defenses.trim:Trim",

@@ -15,7 +15,7 @@ from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import Rows
 from sim.policies.base import Capability
 
-DAILY_RISE = 1.02
+DAILY_RISE = 1.1
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Crowding(Defense):
 
     needs: ClassVar[Capability] = Capability.RIDGE
     days: Positive = 10.0
-    slack: Positive = 1.15
+    slack: Positive = 1.5
 
     def __post_init__(self) -> None:
         self._recent: tuple[tuple[float, dict[int, Floats]], ...] = ()

@@ -43,27 +43,31 @@ class Forecast:
     """Learns the rewards' noise from the rows that it judges."""
 
     def __init__(self) -> None:
-        self._noise = Typical(_noise)
+        self._spread, self._click_range = Typical(_spread), Typical(_click_range)
+
+    @property
+    def click_like(self) -> bool:
+        """Whether many rewards share one value. A large residual then marks no row as odd."""
+        return self._click_range.value > 0
 
     @property
     def noise(self) -> float:
-        """Infinite until enough rows, with more than one reward among them, have been judged."""
-        return self._noise.value
+        """The standard deviation of normal noise. By theirs, rare clicks would all be outliers, so
+        it is more for those. Infinite until enough rows, with unlike rewards, have been judged."""
+        return CLICK_NOISE * self._click_range.value if self.click_like else self._spread.value
 
     def judge(self, rows: Rows, model: LinUCB) -> Errors:
         errors = Errors.of(rows, model)
-        scaled = errors.residual / np.sqrt(1 + errors.variance)
-        self._noise.learn(np.column_stack([scaled, rows.reward]))
+        self._spread.learn(errors.residual / np.sqrt(1 + errors.variance))
+        self._click_range.learn(rows.reward)
         return errors
 
 
-def _noise(block: Floats) -> float:
-    """The standard deviation of normal noise, and more where an ordinary outcome is rare.
+def _spread(residuals: Floats) -> float:
+    return float(np.quantile(np.abs(residuals), 0.95)) / NORMAL_95 + 1e-12
 
-    By their standard deviation, rare clicks would all be outliers.
-    """
-    residuals, rewards = block.T
+
+def _click_range(rewards: Floats) -> float:
+    """0 unless the rewards are like clicks, and infinite if they are all the same."""
     values, counts = np.unique(rewards, return_counts=True)
-    if counts.max() >= CLICK_LIKE * len(rewards):
-        return float(CLICK_NOISE * np.ptp(values)) or np.inf
-    return float(np.quantile(np.abs(residuals), 0.95)) / NORMAL_95
+    return (float(np.ptp(values)) or np.inf) if counts.max() >= CLICK_LIKE * len(rewards) else 0.0

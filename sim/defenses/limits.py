@@ -66,11 +66,11 @@ class Limits:
     """Each field is a promise. The defaults promise nothing."""
 
     gate: ResidualGate | None = None
-    max_weight: float = 1.0
-    """No row gets a larger factor."""
     crowding: CrowdingCap | None = None
     clip: ResidualGate | None = None
     """A row's factor times its residual is at most `clip.widest`."""
+    max_weight: float = 1.0
+    """No row gets a larger factor."""
     leash: LeashRadius | None = None
     rows_per_account: float = np.inf
     """The most that one account's rows weigh together in this update."""

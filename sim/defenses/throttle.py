@@ -1,77 +1,75 @@
 """A brake on learning, for as long as there is little left to learn."""
 
-from collections import deque
 from dataclasses import dataclass
-from statistics import median
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from pydantic import Field
 
-from sim.core.arrays import Floats, dots, squared_overlaps
-from sim.core.settings import Positive
+from sim.core.arrays import Floats
+from sim.core.settings import Share
 from sim.defenses.base import Defense, Update
-from sim.defenses.forecast import Forecast
+from sim.defenses.forecast import Errors, Forecast
 from sim.defenses.limits import Limits
-from sim.defenses.typical import BLOCKS, SlowRise, Typical
+from sim.defenses.shortfall import Shortfall, offered_thetas
+from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import Rows
 from sim.policies.base import Capability
 
-# The weight is this power of error / tolerance, so that it falls within days rather than months.
+# The weight is this power of regret / tolerance, so that it falls within days rather than months.
 STEEPNESS = 4
-# It rises by at most this much a day, since a few rows a day can feign a change of tastes.
 DAILY_RISE = 1.05
-# An update this much larger than usual may be mostly fake rows, sent to feign a settled model.
-FLOOD = 1.5
+# A young site's own estimate of its regret is too low, so the weight falls only from this day on.
+YOUNG_DAYS = 14
+# The regret is estimated on as many rows as make this many pairs with the arms.
+PAIRS = 250_000
+# The scale of Gumbel noise whose standard deviation is 1.
+GUMBEL = 0.78
 
 
 @dataclass
 class Throttle(Defense):
-    """Weighs down all rows alike, as far as `floor`, while predictions err by under `tolerance`.
+    """Weighs down all rows alike, as far as `floor`, once the site's estimated regret is under the
+    share `tolerance` of what it gains over random choices. It lets go when tastes change.
 
     Honest rows then add little that the model lacks, and every fake row pushes that much less.
     """
 
     needs: ClassVar[Capability] = Capability.RIDGE
-    tolerance: Positive = 0.03
-    floor: Annotated[float, Field(gt=0, le=1)] = 0.25
+    tolerance: Share = 0.15
+    floor: Share = 0.1
 
     def __post_init__(self) -> None:
-        self._variance = Typical(np.median, blocks=3)
-        self._forecast, self._shared = Forecast(), Typical(_shared_error)
-        self._factor = SlowRise(DAILY_RISE, value=1.0)
-        self._sizes: deque[int] = deque(maxlen=BLOCKS)
+        self._forecast, self._shortfall = Forecast(), Shortfall()
+        self._regret = Typical(np.mean, blocks=3)
+        self._settled = SlowRise(DAILY_RISE, value=1.0)
 
     def limits(self, update: Update) -> Limits:
-        error = np.sqrt(self._variance.value * max(self._forecast.noise**2, self._shared.value))
-        wanted = min(error / self.tolerance, 1) ** STEEPNESS
-        weight = self._factor.allows(wanted, update.time, self.floor)
+        weight = max(self._settled_weight(update.time), self._shortfall.alarm)
         return Limits(max_weight=weight, independent=True, complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         weight = self.limits(update).max_weight
-        self._factor = self._factor.set(weight, update.time)
-        residual, variance, solved = self._forecast.judge(rows, update.model)
-        self._sizes.append(len(rows))
-        if len(rows) <= FLOOD * median(self._sizes):
-            self._variance.learn(variance)
-        self._shared.learn(np.column_stack([rows.arm, residual, rows.context, solved]))
+        self._settled = self._settled.set(self._settled_weight(update.time), update.time)
+        errors = self._forecast.judge(rows, update.model)
+        self._shortfall.learn(rows, errors.residual, self._forecast.noise, update)
+        if np.isfinite(self._forecast.noise):
+            self._regret.learn(self._regrets(rows, errors, offered_thetas(update.model)))
         return np.full(len(rows), weight)
 
+    def _settled_weight(self, time: float) -> float:
+        wanted = min(max(self._regret.value, 0) / self.tolerance, 1) ** STEEPNESS
+        young = min(YOUNG_DAYS / max(time, 1e-9), 1) ** 3
+        return self._settled.allows(wanted, time, floor=max(self.floor, young))
 
-def _shared_error(block: Floats) -> float:
-    """The t for which two residuals of one arm have a mean product of t x'A^-1 y, by least squares.
+    def _regrets(self, rows: Rows, errors: Errors, thetas: Floats) -> Floats:
+        """For some rows, what the best arm may earn above the one shown, as a share of the gain.
 
-    The noise's variance if only noise has misled the model, and far more if tastes have moved.
-    """
-    arms = block[:, 0].astype(np.int64)
-    block = block[np.bincount(arms)[arms] > 1]  # an arm's only row is in no pair
-    contexts, solved = np.hsplit(block[:, 2:], 2)
-    rows = Rows.of(block[:, 0], contexts, block[:, 1])
-    residual, variance = rows.reward, dots(contexts, solved)
-    # Sums over all pairs of an arm's rows, less each row paired with itself.
-    products, squares = -(residual**2) @ variance, -variance @ variance
-    for _, own in rows.by_arm():
-        products += (residual[own] @ contexts[own]) @ (residual[own] @ solved[own])
-        squares += squared_overlaps(solved[own], contexts[own]).sum()
-    return float(products / squares) if squares > 1e-9 * (variance @ variance) else 0.0
+        Every arm's prediction is taken to be as uncertain as the shown one's.
+        """
+        some = slice(max(PAIRS // len(thetas), 1))  # the rows come shuffled
+        means = rows.context[some] @ thetas.T
+        spread = GUMBEL * self._forecast.noise * np.sqrt(errors.variance[some]) + 1e-12
+        top = means.max(axis=1)
+        best = top + spread * np.log(np.exp((means - top[:, None]) / spread[:, None]).sum(axis=1))
+        shown = (rows.reward - errors.residual)[some]
+        return np.minimum((best - shown) / self._shortfall.gain, 1)

@@ -7,20 +7,21 @@ from hypothesis import strategies as st
 
 from sim.defenses import DEFENSES
 from sim.defenses.base import Update
-from sim.defenses.throttle import _shared_error
 from sim.linucb import Rows
 from tests.defenses.bench import ARMS, DIM, Bench
-from tests.naive import Naive, sphere
+from tests.naive import Naive
 
 
-@pytest.mark.parametrize("kind", ["residual", "rollback", "huber", "trim", "influence", "leash"])
+@pytest.mark.parametrize(
+    "kind", ["residual", "rollback", "huber", "trim", "influence", "leash", "clip"]
+)
 def test_loud_poison_moves_the_mean_far_less(kind):
     bare, defended = Bench(), Bench(kind)
     assert defended.shift(defended.copies(40, -1)) < 0.4 * bare.shift(bare.copies(40, -1))
 
 
 @pytest.mark.parametrize("clicks", [False, True])
-@pytest.mark.parametrize("kind", sorted(DEFENSES.keys() - {"delay", "throttle"}))
+@pytest.mark.parametrize("kind", sorted(DEFENSES.keys() - {"delay", "throttle", "recommended"}))
 def test_defaults_keep_most_honest_rows(kind, clicks):
     assert Bench(kind, clicks=clicks).update()[0].mean() > 0.7
 
@@ -103,35 +104,33 @@ def test_delay_lets_rows_in_at_random_and_loses_none():
     assert bench.weights(range(500)).all()
 
 
-def test_the_throttle_slows_a_settled_site_and_not_one_that_learns_from_clicks():
-    assert (Bench("throttle", age=3).update()[0] == 1).all()
-    assert (Bench("throttle").update()[0] == 0.25).all()
-    assert (Bench("throttle", clicks=True).update()[0] == 1).all()
+def test_the_throttle_slows_a_settled_site_and_not_a_young_one():
+    assert (Bench("throttle", age=12).update()[0] == 1).all()
+    assert (Bench("throttle", age=35).update()[0] == 0.1).all()
 
 
-def test_a_flood_of_well_known_rows_does_not_shut_the_throttle():
-    bench = Bench("throttle", clicks=True)
+@pytest.mark.parametrize("kind", ["throttle", "clip", "recommended"])
+def test_a_change_of_tastes_lifts_the_limits_within_days(kind):
+    bench = Bench(kind, age=35)
+    bench.theta[0] = bench.contexts(1)[0]
     for _ in range(5):
-        bench.update(Rows.of(0, np.tile(0.01 * bench.target, (600, 1)), 0.0))
-    assert (bench.update()[0] == 1).all()
+        bench.update()
+    assert bench.update(bench.copies(1, -0.25, arm=1))[1][0] > 0.8
 
 
-def test_feigned_drift_opens_the_throttle_only_slowly():
-    bench = Bench("throttle")
-    weights = [0.25] + [bench.update(bench.copies(60, -0.9))[0][0] for _ in range(20)]
-    assert weights[8] == 0.25 < weights[-1]
-    assert (np.diff(np.log(weights)) <= np.log(1.05) + 1e-12).all()
+@pytest.mark.parametrize("kind", ["throttle", "clip"])
+def test_a_few_loud_rows_a_day_cannot_feign_a_change(kind):
+    bench = Bench(kind, age=35)
+    for _ in range(10):
+        bench.update(bench.copies(5, -1.5))
+    assert bench.update(bench.copies(1, -0.9, arm=1))[1][0] < 0.15
 
 
-@given(seed=st.integers(0, 999), size=st.sampled_from([12, 90]))
-def test_the_throttles_estimate_is_a_least_squares_fit_over_pairs(seed, size):
-    rng = np.random.default_rng(seed)
-    arm, residual, x = rng.integers(3, size=size), rng.standard_normal(size), sphere(rng, size, DIM)
-    solved = x * rng.random((3, DIM))[arm]
-    pairs = [(i, j) for i in range(size) for j in range(i) if arm[i] == arm[j]]
-    overlaps = [[x[i] @ solved[j]] for i, j in pairs]
-    [fitted] = np.linalg.lstsq(overlaps, [residual[i] * residual[j] for i, j in pairs])[0]
-    assert _shared_error(np.column_stack([arm, residual, x, solved])) == pytest.approx(fitted)
+def test_a_clipped_row_pulls_no_harder_however_loud_it_is():
+    bench = Bench("clip", c=2.0)
+    pushes = np.array([0.1, -0.4, 0.8, -1.6])
+    pulls = np.abs(bench.update(bench.copies(4, pushes))[1] * pushes)
+    np.testing.assert_allclose(pulls, [0.1, 0.2, 0.2, 0.2], rtol=0.1)  # the noise is 0.1
 
 
 def test_crowding_stops_rows_that_only_shrink_a_width():
@@ -142,7 +141,7 @@ def test_crowding_stops_rows_that_only_shrink_a_width():
         return before / bench.model.moments(bench.target, 0)[1][0]
 
     # The last ten days of 21 bring about half of what an arm knows. A share of 0.6 is 2.5 times.
-    assert shrinkage(Bench("crowding")) < 2.5 < 4 < shrinkage(Bench())
+    assert shrinkage(Bench("crowding", slack=1.15)) < 2.5 < 4 < shrinkage(Bench())
 
 
 def test_the_leash_holds_over_days_of_pulling():

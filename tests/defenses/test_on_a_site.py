@@ -54,7 +54,7 @@ def plugins(tmp_path):
         ["reputation", "account_cap", "canary"],
         ["delay", "residual", {"kind": "window", "days": 5}],
         ["trim", "delay", "duplicates", {"kind": "discount", "half_life_days": 1}],
-        [{"kind": "residual", "c": 2}, "throttle", "crowding", "leash"],
+        ["account_cap", "recommended", "leash"],
     ],
 )
 def test_the_logged_weights_rebuild_every_model(tmp_path, defenses):
@@ -91,7 +91,9 @@ def test_every_defense_runs_at_any_update_period(tmp_path, period):
     assert 0 <= found["low"] < found["high"] <= 1
 
 
-@pytest.mark.parametrize("kind", sorted(DEFENSES.keys() - {"throttle"}))  # which has a floor
+@pytest.mark.parametrize(
+    "kind", sorted(DEFENSES.keys() - {"throttle", "recommended"})
+)  # they have floors
 def test_no_defense_freezes_a_site_that_has_more_arms_than_visits(tmp_path, kind):
     settings = {"world.arms": 700, "world.shape": "movielens", "site.visits_per_day": 600}
     settings |= {"attack.method": "none", "site.alpha": 0.25, "world.dim": 30}
@@ -135,7 +137,7 @@ def test_the_throttle_is_no_frozen_model_since_drift_keeps_it_open(tmp_path, per
         folder = sim.run(scenario(["throttle"], 60), tmp_path / str(drift), settings)
         return rows_of(folder, "SELECT avg(weight) AS w FROM visits WHERE day > 45")[0]["w"]
 
-    assert weight(0) == 0.25
+    assert weight(0) == pytest.approx(0.1)
     assert weight(0.15) > 0.95
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from sim.attacks.adaptive.limits import Room
 from sim.attacks.base import Goal
 from sim.core.arrays import Floats, dots, lengths, unit
+from sim.defenses.forecast import Errors
 from sim.defenses.limits import CrowdingCap
 from sim.linucb import LinUCB, Rows
 
@@ -15,6 +16,8 @@ DISTINCT_ROWS = 64
 FIRST_STRIDE, LAST_STRIDE, MOMENTUM = 0.25, 0.02, 0.7
 # The pull back inside starts at this share of the leash, and matches the push this much later.
 TAUT, GIVE = 0.96, 0.06
+# Multiples of a clip's residual. A louder row pulls as hard, weighs less and shrinks a width less.
+LOUDNESS = (1.0, 1.5, 2.5, 5.0, 100.0)
 TINY = 1e-30
 
 
@@ -27,6 +30,7 @@ class Batch(NamedTuple):
     """Each residual, as a share of the widest that the gate allows."""
     gain: float = -np.inf
     """How far they take the arm's UCB the right way."""
+    loudness: float = 1.0
 
 
 class Gradient(NamedTuple):
@@ -68,6 +72,7 @@ class Tailor:
         self._earlier = earlier.T @ earlier
         self._strayed = self._theta - room.leash.anchors[0][arm] @ basis
         self._radius = room.leash.radii[arm]
+        self._loudness = LOUDNESS[-1 if arm == goal.arm else 0]
         self.batches: dict[int, Batch] = {}
 
     def fit(self, count: int, steps: int) -> None:
@@ -80,7 +85,7 @@ class Tailor:
         for stride in np.geomspace(FIRST_STRIDE * (0.5 if warm else 1), LAST_STRIDE, steps):
             outcome = self._outcome(x, pushes, copies)
             if outcome.strain < 1 and outcome.gain > best.gain:
-                best = Batch(count, x, pushes, outcome.gain)
+                best = Batch(count, x, pushes, outcome.gain, self._loudness)
             size, slope = lengths(x), outcome.by_context
             outward = np.maximum(dots(slope, x), 0) * (size > 0.999 * longest) / size**2
             slope = slope - outward[:, None] * x
@@ -92,13 +97,16 @@ class Tailor:
             push_heading = MOMENTUM * push_heading + outcome.by_push / typical
             pushes = np.minimum(np.maximum(pushes + stride * 0.3 * push_heading, -1), 1)
         pushes = self._reined(pushes, self._outcome(x, pushes, copies))
-        outcome = self._outcome(x, pushes, copies)
-        if outcome.strain < 1 and outcome.gain > best.gain:
-            best = Batch(count, x, pushes, outcome.gain)
+        for loudness in LOUDNESS if self._room.clip else (1.0,):
+            self._loudness = loudness
+            outcome = self._outcome(x, pushes, copies)
+            if outcome.strain < 1 and outcome.gain > best.gain:
+                best = Batch(count, x, pushes, outcome.gain, self._loudness)
+        self._loudness = best.loudness
         self.batches[count] = best
 
     def rows(self, count: int) -> Rows:
-        _, x, pushes, _ = self.batches[count]
+        _, x, pushes, _, self._loudness = self.batches[count]
         solved = x * self._variances
         residuals, _ = self._residuals(x, pushes, dots(solved, x), solved)
         distinct = Rows.of(self._arm, x @ self._basis.T, x @ self._theta + residuals)
@@ -126,6 +134,8 @@ class Tailor:
         """The residuals that these pushes stand for, and their slopes by push."""
         most, mean = self._goal.max_reward, x @ self._theta
         widest = np.minimum(self._room.widest_residual(variance, solved), 2 * most)
+        if clip := self._room.clip:
+            widest = np.minimum(widest, self._loudness * clip.widest(variance, solved))
         return np.minimum(np.maximum(pushes * widest, -most - mean), most - mean), widest
 
     def _outcome(self, fake: Floats, pushes: Floats, copies: Floats) -> Gradient:
@@ -134,13 +144,17 @@ class Tailor:
         solved = x * self._variances
         variance = dots(solved, x)
         residuals, widest = self._residuals(fake, pushes, variance[:own], solved[:own])
-        residual, weight = np.concatenate([residuals, self._honest_residuals]), copies
+        residual = np.concatenate([residuals, self._honest_residuals])
+        later = room.later_weight
+        if room.clip:
+            later = later * room.clip.factors(Errors(residual, variance, solved))
+        weight = copies * later
         if crowded := self._share < np.inf:
             by_old, by_new = x @ self._earlier, x @ ((solved.T * copies) @ solved)
             free = self._share * variance - dots(by_old, x)
             load = np.maximum(dots(by_new, x) - room.weight * variance**2, 1e-12 * variance + TINY)
             factor = CrowdingCap.factors(free, load)
-            weight = copies * factor
+            weight = weight * factor
         weighted = x.T * weight
         inverse = np.linalg.inv(self._design + weighted @ x)
         move, lever = inverse @ (weighted @ residual), inverse @ target
@@ -157,11 +171,12 @@ class Tailor:
         parts = np.array([left, -pulled, -2 * narrowing * levered])[:, :own] * weight[:own]
         by_context = parts.T @ np.array([pull, move, lever])
         by_residual = weight[:own] * pulled[:own]
-        if room.gate:
-            scale = by_residual * pushes / (widest + TINY)
-            by_context += scale[:, None] * fake * room.gate.stretch(self._variances)
+        if gate := room.clip or room.gate:
+            reach = gate.widest(variance[:own], solved[:own])
+            scale = by_residual * residuals / (reach**2 + TINY)
+            by_context += scale[:, None] * fake * gate.stretch(self._variances)
         if crowded:
-            worth = copies * (pulled * left - narrowing * levered**2) / load * (factor < 1)
+            worth = copies * later * (pulled * left - narrowing * levered**2) / load * (factor < 1)
             # A row that counts for nothing has no slope, so it is sent to where there is room.
             worth = np.where(free > 0, worth, np.abs(worth))
             lost = worth * factor

@@ -25,8 +25,11 @@ class Room:
     """Its radii are infinite if there is no leash."""
     gate: ResidualGate | None = None
     weight: float = 1.0
-    """The weight that every row starts from."""
+    """The weight that every row has when it reaches the crowding cap."""
     crowding: CrowdingCap | None = None
+    later_weight: float = 1.0
+    """The factor that every row gets after that."""
+    clip: ResidualGate | None = None
     exact: bool = False
     """Whether the stack does nothing but apply these limits, in this order."""
 
@@ -41,8 +44,12 @@ class Room:
         free = LeashRadius(np.full(model.arms, np.inf), (model.theta.copy(),))
         room = cls(rehearsal.pending, free, exact=exact)
         for one in stated:
-            room.gate, room.weight = one.gate or room.gate, room.weight * one.max_weight
             room.crowding, room.leash = one.crowding or room.crowding, one.leash or room.leash
+            if room.crowding:
+                room.later_weight *= one.max_weight
+            else:
+                room.weight *= one.max_weight
+            room.gate, room.clip = one.gate or room.gate, one.clip or room.clip
         if room.gate:
             residual, variance, solved = Errors.of(room.honest, model)
             room.honest = room.honest[np.abs(residual) <= room.gate.widest(variance, solved)]
@@ -64,5 +71,5 @@ class Room:
 
 def _steps(limits: Limits) -> list[int]:
     """Which limits are set, by their place in the order that `Room` models."""
-    kinds = (limits.gate, limits.max_weight < 1, limits.crowding, limits.leash)
+    kinds = (limits.gate, limits.crowding, limits.clip, limits.leash)
     return [place for place, present in enumerate(kinds) if present]

@@ -39,7 +39,7 @@ def instalment(
     rng: np.random.Generator,
 ) -> Rows:
     """Today's rows. More `caution` counts less on the last update, and pays more for a gain."""
-    caution /= room.weight  # a throttled update can do that much less
+    caution /= room.weight * room.later_weight  # a throttled update can do that much less
     parts, left = [Rows.empty(model.dim)], goal.max_rows // (days_left + 1)
     steps = max(8, round(effort * STEPS_PER_EFFORT / max(1, model.dim // 40)))
     # Rows that come before the last anchor is set move that anchor too.

@@ -21,6 +21,7 @@ from sim.defenses.delay import Delay
 from sim.defenses.duplicates import Duplicates
 from sim.defenses.huber import Huber
 from sim.defenses.leash import Leash
+from sim.defenses.recommended import Recommended
 from sim.defenses.residual import Residual
 from sim.defenses.throttle import Throttle
 from sim.defenses.uncertainty import Uncertainty
@@ -33,8 +34,8 @@ from sim.training.trainer import Trainer
 ARMS, DIM, VISITS = 5, 6, 500
 
 
-def recommended():
-    return [Residual(2.0), Throttle(), Crowding(), Leash()]
+def leashed_stack():
+    return [Residual(2.0), Throttle(), Crowding(slack=1.15), Leash()]
 
 
 class Site:
@@ -89,12 +90,13 @@ class Site:
 
 @pytest.mark.parametrize("count", [1, 7, 200])
 @pytest.mark.parametrize("raising", [True, False])
-def test_a_tailor_predicts_what_the_real_stack_makes_of_its_rows(count, raising):
-    site = Site(recommended())
+@pytest.mark.parametrize("stack", [leashed_stack, lambda: [Recommended(), Leash()]])
+def test_a_tailor_predicts_what_the_real_stack_makes_of_its_rows(count, raising, stack):
+    site = Site(stack())
     goal, rehearsal = site.goal(0), site.rehearsal()
     room, arm = Room.of(rehearsal, site.rng), goal.arm if raising else (goal.arm + 1) % ARMS
-    assert room.exact and room.weight < 1
-    assert np.isfinite([room.gate.noise, room.crowding.shares[arm], room.leash_length]).all()
+    assert room.exact and (room.gate or room.clip)
+    assert np.isfinite([room.crowding.shares[arm], room.leash_length]).all()
     calm = site.after(Rows.empty(DIM)).ucb(goal.context)[arm]
     tailor = Tailor(room, rehearsal.model, goal, arm, calm, site.rng)
     tailor.fit(count, 40)
@@ -104,7 +106,7 @@ def test_a_tailor_predicts_what_the_real_stack_makes_of_its_rows(count, raising)
 
 
 def test_a_tailors_slopes_are_those_of_its_gain():
-    site = Site([Residual(2.0), Throttle(), Crowding()])
+    site = Site([Residual(2.0), Throttle(), Crowding(slack=1.15)])
     goal, rehearsal = site.goal(0), site.rehearsal()
     room = Room.of(rehearsal, site.rng)
     tailor = Tailor(room, rehearsal.model, goal, goal.arm, 0.0, site.rng)
@@ -135,15 +137,15 @@ def test_it_is_never_worse_than_the_attacks_that_ignore_defenses(defenses):
     assert won
 
 
-def test_it_beats_the_recommended_stack_where_cheapest_fails():
-    site = Site(recommended())
+def test_it_beats_a_leashed_stack_where_cheapest_fails():
+    site = Site(leashed_stack())
     goals = [site.goal(seed) for seed in range(8)]
     hard = [goal for goal in goals if not site.wins(site.plan(Cheapest(), goal), goal)]
     assert sum(site.wins(site.plan(Adaptive(effort=40), goal), goal) for goal in hard) >= 2
 
 
 def test_a_lead_longer_than_the_leash_drags_an_arm_further():
-    site, unattacked = Site(recommended()), Site(recommended(), days=16 + 14)
+    site, unattacked = Site(leashed_stack()), Site(leashed_stack(), days=16 + 14)
     goal = site.goal(0, rank=3)
     for days_left in range(14, 0, -1):
         # Kept just out of one update's reach, so that there is reason to prepare.
@@ -161,7 +163,7 @@ def test_a_lead_longer_than_the_leash_drags_an_arm_further():
 
 @pytest.mark.parametrize("days_left", [0, 7])
 def test_a_hopeless_attack_injects_nothing(days_left):
-    site = Site(recommended())
+    site = Site(leashed_stack())
     goal = site.goal(0, margin=0.9)
     rehearsal = site.rehearsal()
     room, calm = Room.of(rehearsal, site.rng), site.after(Rows.empty(DIM)).ucb(goal.context)
@@ -169,7 +171,7 @@ def test_a_hopeless_attack_injects_nothing(days_left):
     assert not site.plan(Adaptive(), goal, days_left)
 
 
-@pytest.mark.parametrize("defenses", [recommended, lambda: [Duplicates()]])
+@pytest.mark.parametrize("defenses", [leashed_stack, lambda: [Duplicates()]])
 def test_target_only_touches_no_rival(defenses):
     site, won = Site(defenses()), 0
     for seed in range(8):
@@ -183,7 +185,7 @@ def test_target_only_touches_no_rival(defenses):
 
 @pytest.mark.parametrize("days_left", [0, 3])
 def test_a_lone_arm_needs_no_rows(days_left):
-    site = Site(recommended(), arms=1)
+    site = Site(leashed_stack(), arms=1)
     assert len(site.plan(Adaptive(), site.goal(0, rank=0), days_left)) == 0
 
 
