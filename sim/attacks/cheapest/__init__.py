@@ -45,7 +45,7 @@ def cheapest_rows(ceiling: Ceiling) -> Rows | None:
 def _copies_that_win(ceiling: Ceiling) -> Rows | None:
     goal = ceiling.goal
     for cushion in CUSHIONS:
-        margin = goal.margin + HAIR + cushion * np.abs(ceiling.ucb).max()
+        margin = goal.margin + HAIR + cushion * np.abs(ceiling.ucb[ceiling.model.offered]).max()
         split = best_split(ceiling.ucb, ceiling.reached, goal, margin, goal.max_rows).counts
         if split is None:
             return None
