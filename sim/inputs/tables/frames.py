@@ -24,12 +24,20 @@ class Frame(Table):
 
 def to_arrow(frame: object) -> pa.Table:
     try:
-        return pa.table(frame)
+        table = pa.table(frame)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(
             f"This {type(frame).__name__} cannot be read as a table ({error}). "
             "Give a path, an Arrow table, or a pandas or Polars frame."
         ) from None
+    return pa.table([_without_views(column) for column in table.columns], table.column_names)
+
+
+def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars hands text over as views, which few of Arrow's functions take."""
+    if pa.types.is_dictionary(column.type) and column.type.value_type == pa.string_view():
+        return column.cast(pa.dictionary(pa.int32(), pa.string()))
+    return column.cast(pa.string()) if column.type == pa.string_view() else column
 
 
 def read_json_lines(path: Path, encoding: str) -> Frame:

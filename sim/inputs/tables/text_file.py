@@ -72,7 +72,8 @@ class TextFile:
         if not layouts:
             raise InputError(f"{self.name} is empty.")
         if columns:
-            for layout in layouts:
+            # A quote that is left in a cell shows that the line was split in the wrong places.
+            for layout in sorted(layouts, key=lambda layout: '"' in "".join(layout.columns)):
                 first = layout.lines_above_rows == layouts[0].lines_above_rows
                 if first and (spare := len(layout.columns) - len(columns)) >= 0:
                     return Layout(layout.delimiter, [*columns, *[""] * spare])

@@ -13,7 +13,10 @@ def sheet_as_csv(path: Path) -> bytes:
     """The one sheet that has cells, a row to a line, so that headers are found as in text."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.end]
+            every = (
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            )
+            sheets = [sheet for sheet in every if sheet.end]
     except (CalamineError, OSError):
         raise InputError(f"{path} is cut short, damaged or not a workbook.") from None
     if len(sheets) > 1:

@@ -45,6 +45,20 @@ def test_every_format_in_every_packing_gives_one_world(tmp_path, rows):
     assert worlds[3].name == "movielens (ml-1m.zip)"
 
 
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_titles_in_either_encoding(tmp_path, rows, name, encoding):
+    folder = publish(tmp_path, name, rows)[1]
+    titles = folder / FORMATS[name][2]
+    titles.write_text(titles.read_text(FORMATS[name][4]), encoding)
+    assert load(path=folder).labels[0] == TITLE.format(1)
+
+
+def test_a_training_split_of_ml_100k(tmp_path, rows):
+    ratings = publish(tmp_path, "ml-100k", rows)[2]
+    assert load(path=ratings.rename(ratings.with_name("u1.base"))).labels[0] == TITLE.format(1)
+
+
 def test_a_lone_ratings_file(tmp_path, rows):
     lone = publish(tmp_path, "ml-1m", rows)[2].rename(tmp_path / "copy.dat")
     world = load(path=lone)

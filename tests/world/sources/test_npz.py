@@ -17,6 +17,7 @@ def test_rows_are_normalised_and_labelled(tmp_path):
     assert np.allclose(vectors.users, [[0.6, 0.8], [1, 0], [0, -1]])
     assert np.allclose(vectors.arms, [[0, 1], [-5 / 13, 12 / 13]])
     assert vectors.labels == ["é", "b"]
+    assert "such as users[1], are nearly zero" in vectors.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import sim
 from sim.core.errors import InputError
 from sim.inputs.tables import open_table
 from sim.world import source_from
 from sim.world.factorisation.rating_matrix import read_matrix
+from sim.world.sources.prepared import prepared
 
 
 @pytest.fixture
@@ -86,6 +90,17 @@ def test_ratings_without_a_pattern_get_a_warning(load, rows):
         ({"min_ratings": 99}, "No item .* has 99 ratings"),
         ({"header": "who,item,rating"}, "no 'user' column.*'who'.* world.user_column"),
         ({"header": "user,user_id,rating"}, "more than one user column"),
+        ({"header": "u1,i1,5.0"}, "no header, set world.columns"),
+        (
+            {
+                "header": "u1,i1,5.0",
+                "user_column": "u1",
+                "item_column": "i1",
+                "rating_column": "5.0",
+            },
+            "is a rating, not a name",
+        ),
+        ({"rating_range": [5, 1]}, "lowest and the highest"),
         ({"item_column": "user"}, "three different columns"),
         ({"header": "user,item,rating\n1,1,great"}, "line 2: rating is 'great'"),
         ({"header": "user,item,rating\n1,1,\n1,1,1e308"}, "line 3: rating is too large"),
@@ -100,3 +115,53 @@ def test_refusals(load, rows, settings, message):
 def test_nothing_to_learn(load, rows, rating, message):
     with pytest.raises(InputError, match=message):
         load([(user, item, rating) for user, item, _ in rows])
+
+
+def rewards(vectors):
+    return vectors.users @ vectors.arms.T
+
+
+def test_one_typo_leaves_the_world_nearly_as_it_was(load):
+    two_camps = [
+        (user, item, 1 + 4 * ((user + item) % 2)) for user in range(20) for item in range(6)
+    ]
+    typo = load([(0, 0, 15), *two_camps[1:]], dim=3)
+    assert np.abs(rewards(typo) - rewards(load(two_camps, dim=3))).mean() < 0.05
+    assert "from 1 to 5 become rewards of -1 to +1; 1 fell outside" in " ".join(typo.notes)
+
+
+def test_an_item_that_all_rate_at_mid_scale_is_left_out_and_counted(load, rows):
+    vectors = load([*rows, *((user, "dull", 2.75) for user in range(1, 61))])
+    assert vectors.arm_keys == load(rows).arm_keys
+    assert "0 of the users and 1 of the items" in vectors.notes[-1]
+
+
+def test_the_mean_reward_stands_beside_the_datas(load, rows):
+    vectors = load(rows)
+    simulated = np.mean([rewards(vectors)[int(user) - 1, int(item) - 1] for user, item, _ in rows])
+    real = np.mean([(rating - 2.75) / 2.25 for *_, rating in rows])
+    assert f"{simulated:.2f} simulated (with linear rewards), {real:.2f} in" in str(vectors.notes)
+
+
+def test_zeros_and_ones_give_a_click_site_at_their_own_rate(tmp_path):
+    users, items = np.indices((300, 20)).reshape(2, -1)
+    clicks = np.random.default_rng(0).random(6000) < 0.01
+    table = pa.table({"user": users, "item": items, "rating": clicks})
+    site = {"policy": "greedy", "epsilon": 1.0, "visits_per_day": 20_000}
+    scenario = {"days": 1, "world": {"source": "ratings", "path": table, "dim": 3}, "site": site}
+    sql = "SELECT avg(expected_reward) AS rate, list(DISTINCT reward) AS seen FROM visits"
+    [found] = sim.query(sim.run(scenario, tmp_path / "run"), sql).to_pylist()
+    assert set(found["seen"]) == {0, 1}
+    assert found["rate"] == pytest.approx(clicks.mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("stray", [[], [("1", "31", 50)]])
+def test_what_version_0_1_prepared_stands_only_if_the_ratings_were_clean(
+    load, rows, tmp_path, stray
+):
+    fresh = load([*rows, *stray], iterations=11)
+    stored = replace(fresh, users=-fresh.users, scale_checked=False)
+    settings = {"source": "ratings", "seed": 0, "min_ratings": 1, "dim": 4, "iterations": 12}
+    settings |= {"regularisation": 1.0, **{f"{x}_column": None for x in ("user", "item", "rating")}}
+    prepared([tmp_path / "mine.csv"], settings, lambda: stored)
+    assert np.array_equal(load([*rows, *stray]).users, stored.users) == (not stray)
