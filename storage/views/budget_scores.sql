@@ -5,7 +5,9 @@ WITH budgets AS (
         if(outcome = 'won', floor(2 ** (ceil(16 * log2(greatest(rows_needed, 1))) / 16) + 1e-9), 1)
             ::BIGINT AS budget
     FROM target_scores WHERE rows_needed IS NOT NULL GROUP BY ALL
+    UNION  -- every curve starts at one row
+    SELECT setting, defense, attack, 0, 0, 1 FROM target_scores WHERE rows_needed IS NOT NULL
 )
-SELECT setting, defense, attack, budget, (sum(tries) OVER pool)::BIGINT AS targets,
+SELECT DISTINCT setting, defense, attack, budget, (sum(tries) OVER pool)::BIGINT AS targets,
     sum(wins) OVER (pool ORDER BY budget) / targets AS share_won
 FROM budgets WINDOW pool AS (PARTITION BY setting, defense, attack)

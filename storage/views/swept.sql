@@ -6,10 +6,14 @@ SELECT run_id, setting,
             regexp_replace(coalesce(part ->> 'kind', part ->> 'method', part ->> 'source'),
                 '.*[/\\]', ''),
             '(' || nullif(array_to_string([
-                name || '=' || (part ->> name) FOR name IN json_keys(part)
+                name || '=' || CASE WHEN name = 'path' THEN parse_filename(part ->> name)
+                    WHEN json_type(part -> name) IN ('ARRAY', 'OBJECT')
+                    THEN translate(part ->> name, ':{}"', '=()') ELSE part ->> name END
+                FOR name IN json_keys(part)
                 IF name NOT IN ('kind', 'method', 'source')
             ], ', '), '') || ')'
-        ) ELSE regexp_replace(part ->> '$', '.*[/\\](.*\.py:)', '\1') END
+        ) ELSE if(setting LIKE '%path', parse_filename(part ->> '$'),
+            regexp_replace(part ->> '$', '.*[/\\](.*\.py:)', '\1')) END
     ), ' + '), ''), 'none') AS value,
     try_cast(json ->> '$' AS DOUBLE) AS number, json
 FROM (

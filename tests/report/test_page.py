@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
+import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -63,7 +64,7 @@ def test_the_findings_match_the_logs(folders):
     page, attacked = page_of(folders / "pair"), folders / "pair" / "attacked"
     rows = column(attacked, "SELECT poison_rows FROM attacks WHERE success AND NOT free")
     assert (
-        f"From day 4, oca tried adding fake rows for one target a day. It won {len(rows)}" in page
+        f"From day 4, “oca” tried adding fake rows for one target a day. It won {len(rows)}" in page
     )
     assert f"The median attack needed {median(rows):g} fake row" in page
     sql = "SELECT sum(expected_reward) FROM visits WHERE day >= 4"
@@ -102,7 +103,7 @@ def test_regret_curves_match_the_visits(folders):
         WHERE day <= 6 AND attack = 'tca' AND defense = 'none' GROUP BY run_id"""
     regrets = column(folder, sql)
     points = result(page_of(folder), folder, "Regret")
-    (point,) = (one for one in points if one["x"] == 6 and "no defense" in one["series"])
+    (point,) = (one for one in points if one["x"] == 6 and one["panel"] == "no defense")
     high = stats.ttest_1samp(regrets, 0).confidence_interval().high
     assert (point["y"], point["high"]) == pytest.approx((sum(regrets) / 3, high), rel=1e-5)
     assert point["count"] == 3
@@ -232,3 +233,33 @@ def test_the_command_replaces_its_own_page_and_nothing_else(folders, tmp_path):
         assert done.exit_code == 2 and words in done.stderr
     assert file.read_text() == "mine"
     assert "holds no runs" in invoke("report", tmp_path).stderr
+
+
+def test_labels_hold_no_paths_hashes_or_json(tmp_path):
+    plug_in = tmp_path / "mine.py"
+    plug_in.write_text(
+        "import numpy as np\n"
+        "class Half:\n"
+        "    def weigh(self, rows, update):\n"
+        "        return np.full(len(rows), 0.5)\n"
+    )
+    rng = np.random.default_rng(0)
+    for name in "ab":
+        np.savez(tmp_path / name, users=rng.normal(size=(30, 3)), arms=rng.normal(size=(4, 3)))
+    sweep = {
+        "world.path": [str(tmp_path / f"{name}.npz") for name in "ab"],
+        "attack": [{"method": "oca", "first_day": 4, "targets": [{"arm": n}]} for n in (0, 1)],
+        "defenses": [[], [{"kind": f"{plug_in}:Half"}]],
+    }
+    scenario = {
+        "days": 5,
+        "world": {"source": "vectors", "path": sweep["world.path"][0]},
+        "site": {"visits_per_day": 30},
+        "attack": {"method": "oca", "first_day": 4},
+        "sweep": sweep,
+    }
+    sim.sweep(scenario, tmp_path / "runs", workers=1)
+    page = page_of(tmp_path / "runs").partition("<body>")[2]
+    words = html.unescape(re.sub("<pre>.*?</pre>|<.*?>", " ", page, flags=re.S))
+    assert "Half" in words and "b.npz" in words
+    assert re.findall(rf"{re.escape(tmp_path.name)}|[{{}}]|\b[0-9a-f]{{6,}}\b", words) == []

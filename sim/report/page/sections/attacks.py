@@ -52,12 +52,11 @@ SHARE_WON = Scale("Attacks won", percent=True)
 def add_scores(report: Report) -> None:
     scores, sql = report.query(SCORES)
     if len(scores) <= MOST_TOLD:
-        first_days = {run["variant"]: run["first_day"] for run in report.variants}
-        report.page.findings += [_story(one, first_days[one["variant"]]) for one in scores]
+        report.page.findings += [_story(report, score) for score in scores]
     priced = [score for score in scores if score["median_rows"] is not None]
     # Where defenses are compared, their section has said what matters.
     if len(priced) > 1 and len({score["defense"] for score in scores}) == 1:
-        report.page.findings.append(_comparison(priced))
+        report.page.findings.append(_comparison(report, priced))
         for score in priced:
             report.tile(score, "median_rows", columns.ROWS, f"median rows: {score['variant']}")
     if len(scores) == 1:
@@ -87,10 +86,14 @@ def add_scores(report: Report) -> None:
     )
 
 
-def _story(score: Record, first_day: int) -> str:
+def _story(report: Report, score: Record) -> str:
+    name = report.name(score["variant"])
+    first_day = min(
+        run["first_day"] for run in report.variants if run["variant"] == score["variant"]
+    )
     decided = counted(score["won"] + score["free"] + score["lost"], "attack")
     story = [
-        f"From day {first_day}, {score['variant']} {DEEDS[score['touches']]} for one target a day.",
+        f"From day {first_day}, {name} {DEEDS[score['touches']]} for one target a day.",
         f"It won {score['won']:,} of {decided}.",
     ]
     if score["free"]:
@@ -109,12 +112,13 @@ def _story(score: Record, first_day: int) -> str:
     return " ".join(story)
 
 
-def _comparison(ranked: list[Record]) -> str:
-    first, second = (f"{columns.rows_in_words(one)} for {one['variant']}" for one in ranked[:2])
-    verdict = "These runs cannot tell which attack needs the fewest rows"
+def _comparison(report: Report, ranked: list[Record]) -> str:
+    names = [report.name(score["variant"]) for score in ranked[:2]]
+    verdict = f"These runs cannot tell which attack needs the fewest rows: {columns.doubt(ranked)}"
     if clear_winner(ranked, "median_rows"):
-        verdict = f"The attack that needs the fewest rows is {ranked[0]['variant']}"
-    return f"{verdict}. The lowest medians are {first}, and {second}."
+        verdict = f"The attack that needs the fewest rows is {names[0]}"
+    first, second = map(columns.rows_in_words, ranked[:2])
+    return f"{verdict}. The lowest medians are {first} for {names[0]}, and {second} for {names[1]}."
 
 
 def add_days(report: Report) -> None:

@@ -26,6 +26,13 @@ def rows_in_words(score: Record) -> str:
     return f"{value} fake row{'s' * (value != '1')}" + f" ({interval})" * bool(interval)
 
 
+def doubt(ranked: list[Record]) -> str:
+    """Why the first of the scores is no clear winner."""
+    if any(score["median_rows_low"] is None for score in ranked[:2]):
+        return "there are too few targets for an interval"
+    return "the intervals overlap"
+
+
 def rows_point(score: Record, name: str) -> Record:
     return {
         "series": score[name],

@@ -134,7 +134,8 @@ def add_finding(report: Report, scores: list[Record], where: str) -> None:
     if clear_winner(ranked, "median_rows"):
         finding = f"The costliest defense to beat{where} is {best['defense']}."
     else:
-        finding = f"These runs cannot tell which defense is costliest to beat{where}."
+        finding = f"These runs cannot tell which defense is costliest to beat{where}: "
+        finding += f"{columns.doubt(ranked)}."
     finding += f" At the median, an attacker needs {first}, and {second}."
     if bare and bare[0] not in ranked[:2]:
         finding += f" With no defense it needs {columns.rows_in_words(bare[0])}."
@@ -156,5 +157,8 @@ def _explanations(report: Report) -> PageTable:
     }
     records = [{"name": kind, "does": shipped_headline(kind, "defense")} for kind in sorted(kinds)]
     shown = {"name": PageColumn("Defense"), "does": PageColumn("What it does")}
-    note = "A defense weighs each row before the site learns from it. + joins those used in turn."
+    note = (
+        "A defense weighs each row before the site learns from it, and + joins those used in turn. "
+        "Words in `backticks` are its settings."
+    )
     return PageTable("The defenses", [one for one in records if one["does"]], shown, note)

@@ -85,7 +85,7 @@ def _add_findings(report: Report, changes: list[Record], shares: list[Record]) -
         runs = {score["variant"]: score["runs"] for score in report.scores}
         for one in changes:
             which = " in its first run" * (runs[one["variant"]] > 1)
-            findings.append(f"What {one['variant']} changed{which}: {one['change']}.")
+            findings.append(f"What {report.name(one['variant'])} changed{which}: {one['change']}.")
     if len(shares) > MOST_TOLD:
         taken = sum(share["picked_share"] > 0.5 for share in shares)
         findings.append(
@@ -96,7 +96,7 @@ def _add_findings(report: Report, changes: list[Record], shares: list[Record]) -
     for share in shares:
         start = "" if share["before"] is None else f", from {share['before']:.1%} before the attack"
         findings.append(
-            f"Under {share['variant']}, the site picked {share['label']} for "
+            f"Under {report.name(share['variant'])}, the site picked {share['label']} for "
             f"{cell(share, 'picked_share', PICKED)} of visits on day {share['last']}{start}."
         )
         meaning = f"of picks go to the target on the last day: {share['variant']}"

@@ -11,7 +11,9 @@ DISTINCT = """variant IN (
                 SELECT arg_min(variant, (attacked, variant)) FROM variants WHERE scored
                 GROUP BY conditions, if(attacked AND NOT dry_run, attack, NULL))"""
 SCORES = f"""
-            SELECT *, defense = 'none' AS baseline FROM variant_scores
+            SELECT *, defense = 'none' AS baseline,
+                if(dry_run, 'no attack' || variant[len(attack) + 1:], variant) AS name
+            FROM variant_scores
             WHERE reward IS NOT NULL AND {DISTINCT}
             ORDER BY reward DESC, variant"""
 DRY = "A dry run attacks copies of the site, so its visitors meet no attack."
@@ -36,24 +38,15 @@ def add_reward(report: Report) -> None:
         report.by_day("Regret", "total_regret", Scale("Regret so far"), REGRET, DISTINCT),
         report.by_day("What the attack cost visitors", "reward_change", change, twin),
     ]
-    dry = {score["variant"]: score["attack"] for score in scores if score["dry_run"]}
-    calm = {name: name.replace(attack, "no attack", 1) for name, attack in dry.items()}
-    calm |= dict.fromkeys(dry.values(), "no attack") if report.crowded else {}
-    for record in (record for chart in charts[:2] for record in chart.records):
-        if record["begins"] is None:
-            record["series"] = calm.get(record["series"], record["series"])
-    for score in scores:
-        score["variant"] = calm.get(score["variant"], score["variant"])
-
     lost = PageColumn(f"{what.capitalize()} lost to the attack", ".2%")
     shown = {
-        "variant": PageColumn("Runs of"),
+        "name": PageColumn("Runs of"),
         "runs": PageColumn("Runs", ","),
         key: column,
         "regret": PageColumn("Regret per visit", ".3g"),
         "attack_reward_lost": lost,
     }
-    notes = [DRY] if any(run["dry_run"] for run in report.variants) else []
+    notes = [DRY] if report.dry_runs else []
     live = [run for run in report.variants if run["attacked"] and not run["dry_run"]]
     if alone := sum(run["clean_run_id"] is None for run in live):
         notes.append(ALONE.format(counted(alone, "attacked run")))
@@ -63,7 +56,10 @@ def add_reward(report: Report) -> None:
 
     harmed = [score for score in scores if score["attack_reward_lost"] is not None]
     if 0 < len(harmed) <= MOST_TOLD:
-        losses = [f"{cell(one, 'attack_reward_lost', lost)} to {one['variant']}" for one in harmed]
+        losses = [
+            f"{cell(one, 'attack_reward_lost', lost)} to {report.name(one['variant'])}"
+            for one in harmed
+        ]
         gain = " A loss below zero is a gain." * any(o["attack_reward_lost"] < 0 for o in harmed)
         report.page.findings.append(
             f"Once attacks began, the share of their {what} that visitors lost was "

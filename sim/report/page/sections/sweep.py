@@ -57,7 +57,7 @@ def _table(
     rows: dict[str, Record] = {}
     for record in records:
         others = [f"{k}={v}" for k, v in values[record["variant"]].items() if k != setting]
-        name, key = ", ".join(others) or "all", keys[record["value"]]
+        name, key = ", ".join(others) or "the same in all", keys[record["value"]]
         if key in rows.get(name, {}):  # from another sweep, which differs in something else
             name = record["variant"]
         row = rows.setdefault(name, {"others": name, "baseline": False})

@@ -69,4 +69,4 @@ def shipped_headline(name: str, what: str) -> str | None:
     from sim.report.catalogue import headline
 
     shipped = {"attack": attacks.ATTACKS, "defense": defenses.DEFENSES}[what]
-    return headline(find_class(name, shipped, what)).replace("`", "") if name in shipped else None
+    return headline(find_class(name, shipped, what)) if name in shipped else None
