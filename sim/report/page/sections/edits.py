@@ -60,7 +60,7 @@ def add_edits(report: Report) -> None:
     edited = "variant IN (SELECT variant FROM variant_scores WHERE edit_cost > 0)"
     told = {"variant": PageColumn("Attack"), "change": PageColumn("What it did")}
     report.page.add(
-        "Changes to honest data",
+        "Changes to honest data" if changes else "Visits that go to the target",
         report.by_day(
             "The target's share",
             "picked_share",
