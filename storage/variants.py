@@ -45,8 +45,7 @@ def variant_rows(manifests: Mapping[Path, Manifest]) -> list[dict[str, Any]]:
     }
     reader = SetupReader(live)
     runs = [_Run(manifest, reader.read(manifest)) for manifest in live.values()]
-    # Where several runs could stand for the same thing, the first in this order does.
-    runs.sort(key=lambda run: (not run.complete, -run.manifest["last_day"], run.attacked))
+    runs.sort(key=_preference)
     _place_clean_runs(runs)
     labels = _Labels(runs, reader.defaults)
     scored = _scored(runs)
@@ -79,6 +78,12 @@ def variant_rows(manifests: Mapping[Path, Manifest]) -> list[dict[str, Any]]:
         }
         for run in runs
     ]
+
+
+def _preference(run: _Run) -> tuple[int, ...]:
+    """Where several runs could stand for the same thing, the first in this order does."""
+    logs_less = "schema_id" not in run.manifest
+    return not run.complete, -run.manifest["last_day"], logs_less, run.attacked
 
 
 def _place_clean_runs(runs: Sequence[_Run]) -> None:

@@ -1,112 +1,72 @@
-"""The tables that end `sim sweep`: each combination of settings, with intervals over seeds."""
+"""The tables that end `sim sweep`. They format `variant_scores` and `defense_scores`."""
 
 import math
 import shlex
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
-from statistics import fmean, stdev
-from typing import Any, NamedTuple
-
-from scipy.special import stdtrit
+from typing import NamedTuple
 
 from sim.report import tables
-from storage.query import Runs, literal
-
-SEEDS = ("seed", "world.seed")
-# Runs that share a world are not independent, so where worlds are swept, each is one sample.
-PER_RUN = """
-WITH attacked AS (
-    SELECT run_id, avg(success::INT) AS success, avg(cost_ratio) FILTER (NOT gave_up) AS cost,
-        bool_and(reward_edit_ratio IS NULL AND context_shift IS NULL) AS adds_rows,
-        median(if(success IS false, (settings ->> '$.attack.max_rows')::INT, poison_rows)) AS rows,
-        count(*) AS attacks
-    FROM attacks JOIN runs USING (run_id) GROUP BY ALL
-), held AS (
-    SELECT run_id, count(*) FILTER (holds) AS days_held FROM holds GROUP BY ALL
-), served AS (
-    SELECT run_id, sum(mean_reward * visits) / sum(visits) AS reward,
-        sum(target_shows) FILTER (day > 0.9 * last_day)
-            / nullif(sum(visits) FILTER (day > 0.9 * last_day), 0) AS target_share,
-        sum(edit_cost) AS edit_cost
-    FROM daily JOIN runs USING (run_id) GROUP BY ALL
-)
-SELECT run_id, coalesce(swept ->> '$."world.seed"', seed::VARCHAR) AS sample,
-    if(attack = 'none', 'clean', if(attacks IS NULL, 'visits', 'targets')) AS kind,
-    (settings ->> '$.attack.dry_run')::BOOLEAN AS dry_run, success, cost,
-    if(adds_rows, rows, NULL) AS rows, if(dry_run, NULL, days_held / attacks) AS days_held,
-    reward, target_share, edit_cost
-FROM runs LEFT JOIN attacked USING (run_id) LEFT JOIN held USING (run_id)
-LEFT JOIN served USING (run_id) WHERE swept IS NOT NULL"""
+from sim.report.wording import Record, clear_winner
+from storage.query import Runs
+from storage.stored import literal
 
 WARNINGS = """
-SELECT method || ': ' || warning AS warning, count(*) AS runs
-FROM promotions WHERE warning IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"""
+SELECT warning, count(*) AS runs FROM (
+    SELECT method || ': ' || warning AS warning FROM promotions WHERE warning IS NOT NULL
+    {}
+) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 20"""
+ERASURES = """UNION ALL SELECT defense || ' erases ' || outcome
+    FROM outcome_weights JOIN variants USING (run_id) WHERE erased"""
 
 
 class Figure(NamedTuple):
     style: str
     meaning: str
-    least: float = 0
-    most: float = math.inf
 
 
 FIGURES = {
-    "rows": Figure(",.1f", "median fake rows per attack; a failure counts as attack.max_rows"),
-    "success": Figure(".0%", "share of attacks that won", most=1),
-    "cost": Figure(".2%", "mean size of an attack against the honest data"),
-    "days_held": Figure(".1f", "days that ended with an attack's target ahead, while followed"),
-    "target_share": Figure(".1%", "visits shown the target, in the last tenth of the days", most=1),
+    "samples": Figure(",", "seeds, or worlds if those vary"),
+    "targets": Figure(",", "attacks counted"),
+    "median_rows": Figure(",.1f", "fake rows per attack; a failure counts as attack.max_rows"),
+    "gain": Figure(",.2f", "rows as a multiple of those with no defense, on the same targets"),
+    "success_rate": Figure(".0%", "share of attacks whose target led in time"),
+    "free": Figure(
+        ",", "wins that needed no attack; in success_rate, but not in rows or days"
+    ),
+    "led_late": Figure(",", "failures whose target led after the horizon"),
+    "undecided": Figure(",", "attacks still open when their run ended"),
+    "cost_ratio": Figure(".2%", "mean size of an attack against the honest data"),
+    "days_held": Figure(".1f", "days that the median win kept its target ahead, while followed"),
+    "poison_caught": Figure(".0%", "share of the fake rows' weight that was removed"),
+    "honest_lost": Figure(".1%", "share of the honest rows' weight that was removed"),
+    "reward_lost": Figure(
+        "z.2%", "share lost of the undefended site's reward or clicks"
+    ),
+    "learning_kept": Figure("z.2f", "1 learns as well as with no defense, and 0 not at all"),
+    "target_share": Figure(".1%", "visits shown the target, in the last tenth of the days"),
     "edit_cost": Figure(",.1f", "total size of the attacker's changes"),
-    "reward": Figure(".4f", "mean per visit", least=-1, most=1),
+    "reward": Figure(".4f", "mean per visit"),
+    "click_rate": Figure(".2%", "share of visits with a click"),
 }
+EARNED = ["reward", "click_rate"]
+APART = ["free", "led_late", "undecided"]
 SECTIONS = {
-    "targets": ("Attacks, cheapest first", ["rows", "success", "cost", "days_held", "reward"]),
-    "visits": ("Attacks on visits, strongest first", ["target_share", "edit_cost", "reward"]),
-    "clean": ("Without an attack, best reward first", ["reward"]),
+    "targets": (
+        "Attacks, cheapest first",
+        ["targets", "median_rows", "success_rate", *APART, "cost_ratio", "days_held", *EARNED],
+    ),
+    "visits": ("Attacks on visits, strongest first", ["target_share", "edit_cost", *EARNED]),
+    "clean": ("Without an attack, best reward first", EARNED),
 }
 
 
-class Estimate(NamedTuple):
-    mean: float
-    half_width: float | None
-    """Of Student's 95% interval. One sample has none."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    settings: dict[str, str]
-    seeds: int
-    figures: dict[str, Estimate]
-
-
-def estimate(samples: Sequence[float]) -> Estimate:
-    if (count := len(samples)) == 1:
-        return Estimate(samples[0], None)
-    return Estimate(fmean(samples), stdtrit(count - 1, 0.975) * stdev(samples) / math.sqrt(count))
-
-
-def rank(runs: Runs) -> dict[str, list[Entry]]:
-    """The entries of each of the SECTIONS that has any, in order."""
-    swept: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-    for row in runs.records("FROM swept"):
-        if row["setting"] not in SEEDS:
-            swept[row["run_id"]][row["setting"]] = row["value"], row["json"]
-    groups = defaultdict(list)
-    for run in runs.records(PER_RUN):
-        groups[run["kind"], tuple(swept[run["run_id"]].items())].append(run)
-    ranking: dict[str, list[Entry]] = {kind: [] for kind in SECTIONS}
-    for (kind, settings), own in sorted(groups.items()):
-        figures = {name: _samples(own, name) for name in SECTIONS[kind][1]}
-        ranking[kind].append(
-            Entry(
-                {setting: text for setting, (text, _) in settings},
-                len({run["sample"] for run in own}),
-                {name: estimate(samples) for name, samples in figures.items() if samples},
-            )
-        )
-    return {kind: _ordered(kind, entries) for kind, entries in ranking.items() if entries}
+def rank(runs: Runs) -> dict[str, list[Record]]:
+    """The rows of `variant_scores` in each of the SECTIONS that has any, in order."""
+    rows = runs.records("FROM variant_scores ORDER BY variant")
+    by_kind = {kind: [row for row in rows if row["kind"] == kind] for kind in SECTIONS}
+    return {kind: _ordered(own) for kind, own in by_kind.items() if own}
 
 
 def show_ranking(folder: Path) -> None:
@@ -114,80 +74,105 @@ def show_ranking(folder: Path) -> None:
         manifests = [manifest for manifest in runs.manifests.values() if "swept" in manifest]
         worlds = ", ".join(sorted({manifest["world"] for manifest in manifests}))
         print(f"World    {tables.printable(worlds)}")
-        if _compares_defenses(manifests):
-            print()
-            tables.show(runs.table("SELECT * FROM defense_scores"))
-        else:
-            _show_sections(runs)
-        for row in runs.records(WARNINGS):
+        scores = runs.records("FROM defense_scores") if _compares_defenses(manifests) else []
+        priced = any(row["attack"] for row in scores)
+        shown = _show_defenses(runs, scores) if priced else _show_sections(runs)
+        print("\nBrackets hold 95% intervals, where there are enough seeds or attacks for one.")
+        for name, figure in FIGURES.items():
+            if name in shown:
+                print(f"  {name}: {figure.meaning}")
+        # Finding erasures reads every visit, so it is done once, and only if there is a defense.
+        unseen = not priced and any(manifest["defense"] != "none" for manifest in manifests)
+        for row in runs.records(WARNINGS.format(ERASURES if unseen else "")):
             print(tables.printable(f"Warning, in {row['runs']:,} of the runs: {row['warning']}"))
     print(f"\nLogs     {tables.printable(str(folder))}")
     print(f"Try next sim report {tables.printable(shlex.quote(str(folder)))}")
 
 
-def _compares_defenses(manifests: Sequence[dict[str, Any]]) -> bool:
+def _compares_defenses(manifests: Sequence[Record]) -> bool:
     return any(
         "defenses" in manifest["swept"] and manifest["settings"]["attack"]["dry_run"]
         for manifest in manifests
     )
 
 
-def _samples(runs: Sequence[dict[str, Any]], figure: str) -> list[float]:
-    by_sample = defaultdict(list)
-    for run in runs:
-        if run[figure] is not None:
-            by_sample[run["sample"]].append(run[figure])
-    return [fmean(values) for values in by_sample.values()]
+def _order(rows: Sequence[Record]) -> dict[str, int]:
+    """The figures to sort by, each with 1 if less is better and -1 if more is."""
+    if rows[0]["kind"] == "clean":
+        return {"reward": -1}
+    if rows[0]["kind"] == "visits":
+        return {"target_share": -1, "edit_cost": 1}
+    if all(row["touches"] == "rows" for row in rows):
+        return {"median_rows": 1, "success_rate": -1, "cost_ratio": 1}
+    return {"success_rate": -1, "cost_ratio": 1}  # a cheap failure must not come first
 
 
-def _ordered(kind: str, entries: list[Entry]) -> list[Entry]:
-    if kind != "targets":
-        signs = {"target_share": -1, "edit_cost": 1, "reward": -1}
-    elif all("rows" in entry.figures for entry in entries):
-        signs = {"rows": 1, "success": -1, "cost": 1}
-    else:  # some add no rows, and a cheap failure must not come first
-        signs = {"success": -1, "cost": 1}
+def _ordered(rows: Sequence[Record]) -> list[Record]:
+    signs = _order(rows).items()
     return sorted(
-        entries,
-        key=lambda entry: [
-            sign * entry.figures[name].mean if name in entry.figures else math.inf
-            for name, sign in signs.items()
-        ],
+        rows,
+        key=lambda row: [math.inf if row[name] is None else by * row[name] for name, by in signs],
     )
 
 
-def _show_sections(runs: Runs) -> None:
+def _show_sections(runs: Runs) -> set[str]:
     shown = set()
-    for kind, entries in rank(runs).items():
+    for kind, rows in rank(runs).items():
         title, figures = SECTIONS[kind]
-        columns: dict[str, list[str]] = {
-            setting: [entry.settings.get(setting, "") for entry in entries]
-            for setting in entries[0].settings
-        }
-        columns["seeds"] = [str(entry.seeds) for entry in entries]
-        for name in figures:
-            if any(name in entry.figures for entry in entries):
-                columns[name] = [_text(FIGURES[name], entry.figures.get(name)) for entry in entries]
-                shown.add(name)
-        print(f"\n{title}")
-        _show_columns(runs, columns)
-    print("\nEach figure is a mean over seeds, with its 95% interval if there are two or more.")
-    for name, figure in FIGURES.items():
-        if name in shown:
-            print(f"  {name}: {figure.meaning}")
+        shown |= _show(runs, title, rows, ["attack", "defense", "setting"], ["samples", *figures])
+        _show_verdict(rows, next(iter(_order(rows))), "First place", "variant")
+    return shown
 
 
-def _show_columns(runs: Runs, columns: dict[str, list[str]]) -> None:
+def _show_defenses(runs: Runs, scores: Sequence[Record]) -> set[str]:
+    title = "Attacks on each defense; best is each target's cheapest win"
+    figures = ["targets", "median_rows", "gain", "success_rate", "free", "poison_caught"]
+    attacked = [row for row in scores if row["attack"]]
+    shown = _show(runs, title, attacked, ["setting", "defense", "attack"], figures)
+    best = (row for row in scores if row["attack"] == "best")
+    for setting, own in groupby(best, lambda row: row["setting"]):
+        where = "" if setting == "plain" else f" with {setting}"
+        _show_verdict(list(own), "median_rows", f"Costliest to beat{where}", "defense")
+    each = list({(row["setting"], row["defense"]): row for row in scores}.values())
+    figures = ["honest_lost", "reward_lost", "learning_kept", "flags"]
+    return shown | _show(runs, "With no attacker", each, ["setting", "defense"], figures)
+
+
+def _show_verdict(rows: Sequence[Record], figure: str, title: str, name: str) -> None:
+    if clear_winner(rows, figure):
+        flags = f" ({rows[0]['flags']})" if rows[0].get("flags") else ""
+        print(tables.printable(f"{title}: {rows[0][name]}{flags}."))
+    elif len(rows) > 1:
+        why = f"the top two's intervals of {figure} overlap or are missing"
+        print(tables.printable(f"{title}: no clear winner, as {why}."))
+
+
+def _show(
+    runs: Runs, title: str, rows: Sequence[Record], labels: Sequence[str], figures: Sequence[str]
+) -> set[str]:
+    """Print the labels that vary and the figures that apply, and return their names."""
+    varying = [name for name in labels if len({row[name] for row in rows}) > 1] or labels[:1]
+    columns = {name: [row[name] for row in rows] for name in varying}
+    clicks_only = all(row.get("click_rate") is not None for row in rows)
+    for name in figures:
+        blank = (None, 0, "") if name in (*APART, "flags") else (None,)
+        if any(row[name] not in blank for row in rows) and not (name == "reward" and clicks_only):
+            columns[name] = [row[name] if name == "flags" else _text(row, name) for row in rows]
+    print(f"\n{title}")
+    _show_columns(runs, columns)
+    return set(columns)
+
+
+def _show_columns(runs: Runs, columns: Mapping[str, list[str]]) -> None:
     # Made in DuckDB, because pyarrow.table() imports pandas wherever that is installed.
     lists = (f"unnest([{', '.join(map(literal, cells))}])" for cells in columns.values())
     tables.show(runs.table(f"SELECT {', '.join(lists)}").rename_columns(list(columns)))
 
 
-def _text(figure: Figure, found: Estimate | None) -> str:
-    if found is None:
+def _text(row: Record, name: str) -> str:
+    style, low, high = FIGURES[name].style, row.get(f"{name}_low"), row.get(f"{name}_high")
+    if row[name] is None:
         return "-"
-    mean, half, style = found.mean, found.half_width, figure.style
-    if half is None:
-        return format(mean, style)
-    low, high = max(figure.least, mean - half), min(figure.most, mean + half)
-    return f"{mean:{style}} [{low:{style}}, {high:{style}}]"
+    at_least = ">= " if name == "median_rows" and row["capped"] else ""
+    interval = "" if low is None else f" [{low:{style}}, {high:{style}}]"
+    return f"{at_least}{row[name]:{style}}{interval}"

@@ -46,7 +46,8 @@ def summary(folder: Path) -> str:
             lines += _promotion_lines(runs.records(PROMOTED)[0], runs.records(SHARES)[0])
             columns = "target_share, edits, edit_cost, mean_reward"
         if "edits" in manifest["files"]:
-            lines.append(("Edits", edits_sentence(runs.records("FROM edit_totals"))))
+            first, *others = edits_sentence(runs.records("FROM edit_totals")).split("; ")
+            lines += [("Edits", first), *(("", change) for change in others)]
     if scores["click_rate"] is not None:
         lines.append(("Clicks", f"a click rate of {scores['click_rate']:.2%}"))
     elif scores["visits"]:

@@ -2,7 +2,8 @@
 WITH judged AS NOT MATERIALIZED (
     SELECT run_id, day, reward, weight FROM visits
     SEMI JOIN (SELECT run_id FROM runs WHERE defense <> 'none') USING (run_id)
-    ANTI JOIN stored_edits USING (run_id, visit)
+    -- These were judged as the attacker had changed them.
+    ANTI JOIN (FROM stored_edits SEMI JOIN stored_promotions USING (run_id)) USING (run_id, visit)
     WHERE weight IS NOT NULL
 ), kinds AS (
     SELECT run_id, CASE WHEN rewards IN ('clicks', 'binary') THEN 'clicks'

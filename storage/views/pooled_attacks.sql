@@ -31,7 +31,8 @@ WITH centred AS (
         list_sort(flatten(list(all_days))) AS sorted_days,
         effective_count(few_days, followed) AS independent_days,
         ratio_estimate(cost, costed) AS mean_cost, sum(log_gains) / sum(paired) AS log_gain,
-        student_t(sum(paired)::BIGINT - 1) * greatest(ratio_error(log_gains, paired),
+        student_t(if(sum(paired) >= 6, sum(paired)::BIGINT - 1, NULL)) * greatest(
+            ratio_error(log_gains, paired),
             list_stddev_samp(flatten(list(all_gains))) / sqrt(sum(paired))) AS gain_half
     FROM samples GROUP BY setting, defense, attack, middle_rows, middle_days
 )
