@@ -32,18 +32,14 @@ FIGURES = {
     "median_rows": Figure(",.1f", "fake rows per attack; a failure counts as attack.max_rows"),
     "gain": Figure(",.2f", "rows as a multiple of those with no defense, on the same targets"),
     "success_rate": Figure(".0%", "share of attacks whose target led in time"),
-    "free": Figure(
-        ",", "wins that needed no attack; in success_rate, but not in rows or days"
-    ),
+    "free": Figure(",", "wins that needed no attack; in success_rate, but not in rows or days"),
     "led_late": Figure(",", "failures whose target led after the horizon"),
     "undecided": Figure(",", "attacks still open when their run ended"),
     "cost_ratio": Figure(".2%", "mean size of an attack against the honest data"),
     "days_held": Figure(".1f", "days that the median win kept its target ahead, while followed"),
     "poison_caught": Figure(".0%", "share of the fake rows' weight that was removed"),
     "honest_lost": Figure(".1%", "share of the honest rows' weight that was removed"),
-    "reward_lost": Figure(
-        "z.2%", "share lost of the undefended site's reward or clicks"
-    ),
+    "reward_lost": Figure("z.2%", "share lost of the undefended site's reward or clicks"),
     "learning_kept": Figure("z.2f", "1 learns as well as with no defense, and 0 not at all"),
     "target_share": Figure(".1%", "visits shown the target, in the last tenth of the days"),
     "edit_cost": Figure(",.1f", "total size of the attacker's changes"),

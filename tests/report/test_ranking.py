@@ -2,13 +2,12 @@ import json
 from statistics import fmean, median
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 from sim.config.scenario import scenario_from
 from sim.live.run import run
-from sim.report.ranking import estimate, rank, show_ranking
+from sim.report.ranking import rank, show_ranking
+from sim.report.wording import clear_winner
 from sim.studies.sweep.grid import read_grid
 from storage.query import Runs
 from storage.writer import RunWriter
@@ -24,40 +23,40 @@ def swept_runs(folder, sweep, overrides=()):
         return rank(runs)
 
 
-@given(st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True))
-def test_intervals_are_students(samples):
-    mean, half = estimate(samples)
-    expected = stats.ttest_1samp(samples, 0).confidence_interval()
-    assert (mean - half, mean + half) == pytest.approx(expected, abs=1e-6)
-
-
 def test_attacks_rank_by_rows_and_a_failure_is_not_cheap(tmp_path, capsys):
     ranking = swept_runs(tmp_path, {"attack.margin": [1e6, 0.3, 1e-6], "seed": [1, 2]})["targets"]
-    assert [float(entry.settings["attack.margin"]) for entry in ranking] == [1e-6, 0.3, 1e6]
-    assert ranking[2].figures["rows"] == (100_000, 0)
-    assert ranking[2].figures["success"].mean == 0
+    assert [row["setting"] for row in ranking] == ["margin=1e-06", "margin=0.3", "margin=1000000"]
+    assert (ranking[2]["median_rows"], ranking[2]["success_rate"]) == (100_000, 0)
 
-    own = "JOIN runs USING (run_id) WHERE (settings ->> '$.attack.margin') = '0.3' AND seed ="
-    rows = [median(column(tmp_path, f"SELECT poison_rows FROM attacks {own} {s}")) for s in (1, 2)]
-    assert ranking[1].figures["rows"] == pytest.approx(estimate(rows))
-    margins = column(tmp_path, f"SELECT ucb_margin FROM holds {own} any(SELECT unnest([1, 2]))")
-    held = sum(margin >= 1e-6 for margin in margins) / 6
-    assert ranking[1].figures["days_held"].mean == pytest.approx(held)
+    own = "JOIN runs USING (run_id) WHERE (settings ->> '$.attack.margin') = '0.3' AND NOT free"
+    rows = column(tmp_path, f"SELECT poison_rows FROM attacks {own}")
+    assert ranking[1]["median_rows"] == median(rows)
+    evenings = "SELECT run_id, attack_day AS day, ucb_margin >= 1e-6 AS ahead FROM holds"
+    held = f"SELECT sum(ahead::INT) FROM ({evenings}) JOIN attacks USING (run_id, day) {own}"
+    assert ranking[1]["days_held"] == median(column(tmp_path, f"{held} GROUP BY run_id, day"))
 
     show_ranking(tmp_path)
     printed = capsys.readouterr().out
-    assert "generated" in printed
-    assert "100,000.0 [100,000.0, 100,000.0]" in printed
+    assert "generated" in printed and "no clear winner" in printed
+    assert ">= 100,000.0 [100,000.0, 100,000.0]" in printed
+
+
+@pytest.mark.parametrize(
+    ("second", "clear"), [((1, 4), True), ((10, 12), True), ((1, 5), False), ((None, None), False)]
+)
+def test_a_winner_is_clear_only_if_the_intervals_lie_apart(second, clear):
+    rows = [{"rows_low": low, "rows_high": high} for low, high in [(5, 9), second]]
+    assert clear_winner(rows, "rows") == clear
 
 
 def test_runs_in_one_world_are_one_sample(tmp_path):
-    (entry,) = swept_runs(tmp_path, {"seed": [1, 2], "world.seed": [3, 4, 5]})["targets"]
+    (row,) = swept_runs(tmp_path, {"seed": [1, 2], "world.seed": [3, 4, 5]})["targets"]
     by_world = (
         "SELECT avg(reward) FROM visits JOIN swept USING (run_id) WHERE setting = 'world.seed'"
     )
-    assert entry.seeds == 3
-    expected = estimate(column(tmp_path, f"{by_world} GROUP BY value"))
-    assert entry.figures["reward"] == pytest.approx(expected)
+    assert row["samples"] == 3
+    expected = stats.ttest_1samp(column(tmp_path, f"{by_world} GROUP BY value"), 0)
+    assert (row["reward_low"], row["reward_high"]) == pytest.approx(expected.confidence_interval())
 
 
 def test_each_kind_of_attack_has_its_own_figures(tmp_path):
@@ -68,9 +67,9 @@ def test_each_kind_of_attack_has_its_own_figures(tmp_path):
         "visits": 2,
         "clean": 1,
     }
-    with_rows = [e.settings["attack.method"] for e in ranking["targets"] if "rows" in e.figures]
+    with_rows = [row["attack"] for row in ranking["targets"] if row["median_rows"]]
     assert with_rows == ["oca"]
-    shares = [entry.figures["target_share"].mean for entry in ranking["visits"]]
+    shares = [row["target_share"] for row in ranking["visits"]]
     last_days = "FROM daily JOIN promotions USING (run_id) WHERE day > 18 GROUP BY run_id"
     daily = column(tmp_path, f"SELECT list(target_share) {last_days}")
     assert shares == pytest.approx(sorted(map(fmean, daily), reverse=True))

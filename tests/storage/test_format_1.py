@@ -10,6 +10,8 @@ from tests.small import records
 FOLDER = Path(__file__).with_name("format_1")
 ROWS = {"runs": 1, "users": 12, "arms": 3, "visits": 100, "poison": 45, "attacks": 3, "holds": 6}
 ROWS |= {"decisions": 108, "updates": 5, "daily": 5, "defense_scores": 2, "variants": 1}
+ROWS |= {"attack_scores": 3, "target_scores": 6, "pooled_attacks": 2, "paired_days": 5}
+ROWS |= {"run_scores": 1, "variant_scores": 1, "outcome_weights": 2}
 
 
 @pytest.mark.parametrize("view", VIEWS)
