@@ -90,7 +90,8 @@ def test_every_column_is_described(view, small_run):
     section = PAGES["logs.md"].partition(f"\n### {view}\n")[2].partition("\n#")[0]
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
     columns = set(sim.query(small_run, f"FROM {view} LIMIT 0").column_names) - {"run_id"}
-    assert set(re.findall(r"\w+", first_cells)) == columns
+    figures = {re.sub("_(low|high)$", "", column) for column in columns}
+    assert set(re.findall(r"\w+", first_cells)) == figures
 
 
 def test_every_key_and_limit_is_described():

@@ -21,7 +21,7 @@ SELECT sum(rows_offered) AS offered, sum(rows_kept) AS kept,
     (SELECT coalesce(avg(weight), 1) FROM visits) AS weight
 FROM updates"""
 PROMOTED = """
-SELECT method, label, first_day, last_day, warning
+SELECT promotions.*, label
 FROM promotions JOIN arms ON arm = target_arm"""
 SHARES = """
 SELECT arg_max(picked_share, day) FILTER (day < first_day) AS before,
