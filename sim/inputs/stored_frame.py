@@ -21,11 +21,11 @@ def stored_frame(frame: DataFrame) -> Path:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from sim.inputs.tables.frames import to_arrow
+    from sim.inputs.tables.frames import Frame
 
     buffer = pa.BufferOutputStream()
     try:
-        pq.write_table(to_arrow(frame), buffer)
+        pq.write_table(Frame(f"The {type(frame).__name__}", frame).table, buffer)
     except pa.ArrowException as error:
         raise InputError(f"This {type(frame).__name__} cannot be saved ({error}).") from None
     content = buffer.getvalue()

@@ -63,6 +63,7 @@ def test_frames():
         pandas.astype({"arm": "category"}),
         polars,
         polars.cast({"arm": pl.Categorical}),
+        polars.cast({"arm": pl.Enum(["é", "7"])}),
     ):
         assert read(frame) == EXPECTED
     with pytest.raises(InputError, match="int cannot be read as a table"):

@@ -25,16 +25,16 @@ from sim.core.errors import InputError
 from sim.inputs.settings import TableSettings, spelled
 from sim.inputs.tables.columns import Keys
 from sim.inputs.tables.delimited import Delimited
-from sim.inputs.tables.frames import Frame, read_json_lines, to_arrow
+from sim.inputs.tables.frames import Frame, read_json_lines, sheet_as_csv
 from sim.inputs.tables.parquet import Parquet
 from sim.inputs.tables.table import Cells, Table
 from sim.inputs.tables.text_file import TextFile
-from sim.inputs.tables.workbook import sheet_as_csv
 from storage.files import user_path
 
 __all__ = ["Cells", "Keys", "Table", "open_table"]
 
 FORMATS = "CSV, TSV, Parquet, .xlsx or JSON Lines (.jsonl)"
+UNSUPPORTED = (".json", ".xml", ".html", ".pdf", ".pkl", ".zip")
 
 
 def open_table(
@@ -48,7 +48,7 @@ def open_table(
     if isinstance(source, str | PathLike):
         table = _open_file(user_path(source), expected, settings, prefix)
     else:
-        table = Frame(f"The {type(source).__name__}", to_arrow(source))
+        table = Frame(f"The {type(source).__name__}", source)
     if settings.columns and not isinstance(table, Delimited):
         raise InputError(f"{table.name} names its columns. Drop {spelled('columns', prefix)}.")
     table.prefix = prefix
@@ -64,25 +64,15 @@ def _open_file(path: Path, expected: Iterable[str], settings: TableSettings, pre
     opener = partial(pa.input_stream, str(path))  # this also unpacks .gz, .bz2 and .zst
     file = TextFile(str(path), opener, settings.encoding, prefix)
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
+    advice = f"For text that is not UTF-8, set {spelled('encoding', prefix)}."
     with file.open() as text:
-        start = text.buffer.read(256)
+        start = bytes(text.buffer.read(256))
     if start.startswith(b"PAR1"):
         return Parquet(path)
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
         file = TextFile(str(path), partial(io.BytesIO, sheet_as_csv(path)))
     elif suffixes & {".jsonl", ".ndjson"} or (".json" in suffixes and start.startswith(b"{")):
-        try:
-            return read_json_lines(path, settings.encoding)
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise InputError(
-                f"{path} is not JSON Lines in {settings.encoding}, with one object a line "
-                f"({error}). For another encoding, set {spelled('encoding', prefix)}."
-            ) from None
-    elif path.suffix.lower() in (".json", ".xml", ".html", ".pdf", ".pkl", ".zip") or (
-        b"\0" in start and settings.encoding == "utf-8"
-    ):
-        raise InputError(
-            f"{path} is in an unsupported format. Save the table as {FORMATS}. If it is text that "
-            f'is not UTF-8, set {spelled("encoding", prefix)}, for example to "utf-16".'
-        )
+        return read_json_lines(path, settings.encoding, advice)
+    elif path.suffix.lower() in UNSUPPORTED or (b"\0" in start and settings.encoding == "utf-8"):
+        raise InputError(f"{path} is in an unsupported format. Save it as {FORMATS}. {advice}")
     return Delimited(file, file.find_layout(expected, settings.columns))

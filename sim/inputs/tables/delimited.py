@@ -36,9 +36,8 @@ class Delimited(Table):
 
     def skipped(self) -> list[str]:
         above, empty = max(self._layout.lines_above_rows - 1, 0), self._empty_lines
-        return [f"Lines skipped: {above:,} above the header, {empty:,} empty."] * bool(
-            above + empty
-        )
+        sentence = f"Lines skipped: {above:,} above the header, {empty:,} empty."
+        return [sentence] if above or empty else []
 
     def where(self, row: int) -> str:
         line, _ = next(islice(self._records(), row, None))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim.core.arrays import Floats
+from sim.core.arrays import Floats, Ints
 from sim.core.errors import InputError
 
 STRAY_SHARE = 0.02
@@ -61,7 +61,7 @@ def range_note(low: float, high: float, outside: int = 0) -> str:
     return f"Ratings from {low:g} to {high:g} become rewards of -1 to +1; {outside:,} fell outside."
 
 
-def _usual_range(levels: Floats, counts: Floats) -> tuple[float, float]:
+def _usual_range(levels: Floats, counts: Ints) -> tuple[float, float]:
     if len(levels) == 2 or counts.sum() < FEWEST_TO_JUDGE:
         return float(levels[0]), float(levels[-1])
     low, high = -_top(-levels[::-1], counts[::-1]), _top(levels, counts)
@@ -72,7 +72,7 @@ def _usual_range(levels: Floats, counts: Floats) -> tuple[float, float]:
     return low, high
 
 
-def _top(levels: Floats, counts: Floats) -> float:
+def _top(levels: Floats, counts: Ints) -> float:
     """The highest of these sorted values that belongs with the rest."""
     # One value may fill nearly all of the data, as 0 does among clicks, so it is set aside.
     dominant = counts > counts.sum() / 2
