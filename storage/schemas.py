@@ -21,7 +21,7 @@ def _columns(**by_type: str) -> dict[str, str]:
 
 TABLES = {
     "users": _columns(whole="user_id", text="user_key", vector="context"),
-    "arms": _columns(whole="arm first_day last_day", text="arm_key label", vector="theta"),
+    "arms": _columns(whole="arm offered_from offered_to", text="arm_key label", vector="theta"),
     "visits": _columns(
         whole="visit day user_id arm model_version",
         real="time ucb reward expected_reward best_reward",

@@ -37,8 +37,8 @@ class Journal:
             arm_key=vectors.arm_keys,
             label=vectors.labels,
             theta=vectors.arms,
-            first_day=catalogue.first_day if catalogue.turns_over else None,
-            last_day=catalogue.last_day if catalogue.turns_over else None,
+            offered_from=catalogue.first_day if catalogue.turns_over else None,
+            offered_to=catalogue.last_day if catalogue.turns_over else None,
         )
 
     def users(self, users: Ints) -> None:

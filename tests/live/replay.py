@@ -150,7 +150,7 @@ class Replay:
         day = min(np.ceil(day), len(self.thetas))
         if not self.world.arm_lifetime_days:
             return np.ones(len(self.arms.arm), bool)
-        return (self.arms.first_day <= day) & (day <= self.arms.last_day)
+        return (self.arms.offered_from <= day) & (day <= self.arms.offered_to)
 
     def ucb(self, model, contexts, day):
         return np.where(self.offered(day), model.ucb(contexts), -np.inf)

@@ -20,7 +20,7 @@ NEWS = {
     "site.alpha": 0.5,
 }
 CLEAN = {"attack.method": "none"}
-OFF_OFFER = "JOIN arms USING (arm) WHERE day NOT BETWEEN first_day AND last_day"
+OFF_OFFER = "JOIN arms USING (arm) WHERE day NOT BETWEEN offered_from AND offered_to"
 
 
 @pytest.mark.parametrize("method", sorted(ATTACKS.keys() - {"file"}))
@@ -49,7 +49,7 @@ def test_no_defense_keeps_new_arms_from_learning(tmp_path, kind):
 def test_a_listed_target_is_attacked_only_while_on_offer(tmp_path):
     folder = run_small(tmp_path, NEWS | {"attack.targets": [{"arm": 7}]})
     (arm,) = records(folder, "FROM arms WHERE arm = 7")
-    assert (arm["first_day"], arm["last_day"]) == (5, 8)
+    assert (arm["offered_from"], arm["offered_to"]) == (5, 8)
     assert column(folder, "SELECT day FROM attacks ORDER BY day") == [5, 6, 7, 8]
     assert column(folder, "SELECT DISTINCT holds FROM holds WHERE day > 8") == [False]
 
