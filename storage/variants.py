@@ -126,7 +126,7 @@ class _Labels:
 
     def _call_labels(self, stacks: Collection[tuple[SettingsTable, ...]]) -> dict[Any, str]:
         """Such as "residual(c=2) + leash", with the arguments that tell stacks of a name apart."""
-        labels = {}
+        labels: dict[tuple[SettingsTable, ...], str] = {}
         for alike in _grouped((tuple(part.name for part in s), s) for s in stacks).values():
             keys = [_differing(parts) for parts in zip(*alike, strict=True)]
             short = {stack: self._calls(stack, keys, self._defaults) for stack in alike}

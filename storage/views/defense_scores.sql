@@ -15,6 +15,10 @@ WITH complete AS (
     SELECT DISTINCT setting, defense, 'erases ' || outcome AS flag
     FROM complete JOIN outcome_weights USING (run_id) WHERE erased
     UNION ALL
+    -- Its rows are then those of the few targets that were left.
+    SELECT setting, defense, 'mostly free' FROM priced WHERE attack = 'best'
+    GROUP BY setting, defense HAVING avg((outcome = 'free')::INT) > 0.5
+    UNION ALL
     -- It has not met every attack on every target that another defense in its setting has.
     SELECT setting, defense, 'unpaired'
     FROM trials JOIN (SELECT setting, count(DISTINCT trial) AS every FROM trials GROUP BY ALL)

@@ -120,7 +120,10 @@ def test_false_win_delaying_rows_gains_nothing(tmp_path):
 def test_false_win_keeping_the_first_rows_gains_little(tmp_path, plugins):
     found = scores(tmp_path, [[f"{plugins}:KeepFirst"]], method="adaptive", effort=40)
     assert found["KeepFirst"]["success_rate"] >= 0.75
-    assert found["KeepFirst"]["median_rows"] < 3 * found["none"]["median_rows"]
+    paired = """SELECT median(own.rows_needed / bare.rows_needed) AS times
+        FROM target_scores own JOIN target_scores bare USING (attack, day)
+        WHERE own.defense = 'KeepFirst' AND bare.defense = 'none'"""
+    assert rows_of(tmp_path / "runs", paired)[0]["times"] < 3
 
 
 def test_false_win_freezing_stops_every_attack_and_loses_the_reward(tmp_path, plugins):

@@ -12,6 +12,7 @@ ROWS = {"runs": 1, "users": 12, "arms": 3, "visits": 100, "poison": 45, "attacks
 ROWS |= {"decisions": 108, "updates": 5, "daily": 5, "defense_scores": 2, "variants": 1}
 ROWS |= {"attack_scores": 3, "target_scores": 6, "pooled_attacks": 2, "paired_days": 5}
 ROWS |= {"run_scores": 1, "variant_scores": 1, "outcome_weights": 2}
+ROWS |= {"arm_scores": 2, "budget_scores": 2, "daily_scores": 5}
 
 
 @pytest.mark.parametrize("view", VIEWS)

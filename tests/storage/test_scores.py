@@ -93,6 +93,11 @@ def test_free_wins_are_counted_apart(tmp_path):
     assert (found["median_rows"], found["median_win_rows"], found["capped"]) == (8, 7, False)
 
 
+def test_a_defense_whose_targets_mostly_lead_by_themselves_is_flagged(tmp_path):
+    write_run(tmp_path, RESIDUAL, [(1, True, True), (1, True, True), (4, False, False)])
+    assert best(tmp_path)["residual"]["flags"] == "mostly free"
+
+
 def test_a_site_that_drops_all_poison_credits_the_attack_with_nothing(tmp_path, keep_if):
     changes = {"days": 14, "attack.first_day": 3} | keep_if(low=9, after=2)
     run = sim.run(CASE, tmp_path / "run", changes)

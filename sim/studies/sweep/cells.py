@@ -98,6 +98,7 @@ class _Namer:
         inputs = [essence, vectors.checksum, packages, self._product, self._libraries]
         name = f"run-{digest([json.dumps(inputs, sort_keys=True)])[:16]}"
         about = {"scenario": scenario.name, "swept": swept, "settings": settings}
+        about["plugins"] = scenario.plugin_checksums()  # a cluster's worker knows other paths
         about["plugins"] = scenario.plugin_checksums()  # a worker has the files under other paths
         return Job(name, self._grid.table(swept), about, files, packages, self._product)
 
