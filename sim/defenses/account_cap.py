@@ -23,13 +23,14 @@ class AccountCap(Defense):
         self._day, self._allowance, self._used = 0, 0.0, AccountTable()
 
     def limits(self, update: Update) -> Limits:
-        new_days = ceil(update.time - 1e-9) - self._day
+        day = ceil(update.time - 1e-9)
+        new_days = day - self._day if self._allowance else max(day, 1)  # a warm start is before 0
         allowance = self.rows * new_days if new_days else self._allowance or self.rows
         return Limits(rows_per_account=allowance, independent=True, complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         self._allowance = self.limits(update).rows_per_account
-        if (day := ceil(update.time - 1e-9)) > self._day:
+        if (day := ceil(update.time - 1e-9)) != self._day:
             self._day, self._used = day, AccountTable()
         accounts, owner = np.unique(rows.account, return_inverse=True)
         sent, used = np.bincount(owner, rows.weight), self._used.get(accounts, 0.0)

@@ -147,6 +147,13 @@ def test_defenses_see_the_log_in_the_order_of_time_with_its_accounts(tmp_path):
     assert "the defenses let in 6,000" in manifest(folder)["notes"][-1]
 
 
+def test_a_cap_on_accounts_works_on_the_days_before_the_run(tmp_path):
+    table = generated_log()[0] | {"user_id": np.arange(6000)}
+    defenses = [{"kind": "account_cap"}]
+    folder = run(saved(tmp_path, table), tmp_path / "run", {"warm_start": True}, defenses=defenses)
+    assert "the defenses let in 6,000" in manifest(folder)["notes"][-1]
+
+
 def test_arms_go_by_the_logs_ids_and_poison_stays_in_its_range(tmp_path):
     log = saved(tmp_path, generated_log()[0])
 
