@@ -1,6 +1,6 @@
-"""How long each arm has been getting rows."""
+"""How old each arm's knowledge is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,17 +10,19 @@ from sim.linucb import Rows
 
 @dataclass(frozen=True)
 class ArmAges:
-    """Lets a defense treat a new arm as it treats a new site."""
+    """Lets a defense treat a new or newly popular arm as it treats a new site."""
 
-    born: Floats = field(default_factory=lambda: np.full((), np.inf))
+    counts: Floats | float = 0.0
+    summed_times: Floats | float = 0.0
     last_update: float = 0.0
 
     def at(self, time: float, arms: int) -> Floats:
-        """Each arm's age in days, counted from the update before the one of its first rows."""
-        ages: Floats = time - np.minimum(self.born, self.last_update)
-        return np.broadcast_to(ages, arms)
+        """Twice the mean age of each arm's rows: under steady traffic, the days since its first."""
+        counts = np.broadcast_to(self.counts, arms)
+        mean_time = self.summed_times / np.maximum(counts, 1e-300)
+        ages = np.where(counts > 0, 2 * (self.last_update - mean_time), 0.0)
+        return ages + time - self.last_update
 
     def after(self, rows: Rows, time: float, arms: int) -> "ArmAges":
-        born = np.broadcast_to(self.born, arms).copy()
-        born[rows.arm] = np.minimum(born[rows.arm], self.last_update)
-        return ArmAges(born, time)
+        new, middle = np.bincount(rows.arm, rows.weight, arms), (self.last_update + time) / 2
+        return ArmAges(self.counts + new, self.summed_times + middle * new, time)

@@ -42,5 +42,5 @@ class Clip(Defense):
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         clip, errors = self.limits(update).clip, self._forecast.judge(rows, update.model)
-        self._shortfall.learn(rows, errors.residual, self._forecast.noise, update)
+        self._shortfall.learn(rows, errors.residual, self._forecast, update)
         return clip.factors(errors) if clip else np.ones(len(rows))

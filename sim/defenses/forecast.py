@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim.core.arrays import Floats, dots
-from sim.defenses.typical import Typical
+from sim.defenses.typical import FEW_ROWS, Typical
 from sim.linucb import LinUCB, Rows
 
 # An arm's true vector is at most 1 long. Three deviations cover what the ridge hides of it.
@@ -43,7 +43,7 @@ class Forecast:
     """Learns the rewards' noise from the rows that it judges."""
 
     def __init__(self) -> None:
-        self._spread, self._click_range = Typical(_spread), Typical(_click_range)
+        self._spread, self._click_range = Typical(_spread, rows=FEW_ROWS), Typical(_click_range)
 
     @property
     def click_like(self) -> bool:
@@ -54,7 +54,7 @@ class Forecast:
     def noise(self) -> float:
         """The standard deviation of normal noise. By theirs, rare clicks would all be outliers, so
         it is more for those. Infinite until enough rows, with unlike rewards, have been judged."""
-        return CLICK_NOISE * self._click_range.value if self.click_like else self._spread.value
+        return CLICK_NOISE * self._click_range.value if self.click_like else self._spread.lowest
 
     def judge(self, rows: Rows, model: LinUCB) -> Errors:
         errors = Errors.of(rows, model)

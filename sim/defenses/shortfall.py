@@ -1,15 +1,19 @@
 """An alarm for changed tastes that takes many rows to set off."""
 
+from math import exp, sqrt
+
 import numpy as np
 
 from sim.core.arrays import Floats
 from sim.defenses.base import Update
-from sim.defenses.typical import Typical
+from sim.defenses.forecast import Forecast
+from sim.defenses.typical import FEW_ROWS, Typical
 from sim.linucb import LinUCB, Rows
 
-MEMORY_DAYS = 15
-# The alarm is fully on once the site has lost this many days' worth of its gain.
-ALARM_DAYS = 0.3
+MEMORY_DAYS = 30
+# The alarm is fully on once the site has lost this many days' worth of its gain, and this many
+# standard deviations of what it may lose by chance.
+ALARM_DAYS, ALARM_DEVIATIONS = 0.3, 3.0
 STEEPNESS = 4
 
 
@@ -25,8 +29,8 @@ class Shortfall:
     """
 
     def __init__(self) -> None:
-        self._gain = Typical(np.mean, blocks=5)
-        self._lost = self._time = 0.0
+        self._gain = Typical(np.mean, blocks=5, rows=FEW_ROWS)
+        self._lost = self._variance = self._time = 0.0
 
     @property
     def gain(self) -> float:
@@ -36,12 +40,14 @@ class Shortfall:
     @property
     def alarm(self) -> float:
         """From 0, while predictions hold, to 1."""
-        return min(self._lost / (ALARM_DAYS * self.gain), 1) ** STEEPNESS
+        full = max(ALARM_DAYS * self.gain, ALARM_DEVIATIONS * sqrt(self._variance))
+        return min(self._lost / full, 1) ** STEEPNESS
 
-    def learn(self, rows: Rows, residual: Floats, noise: float, update: Update) -> None:
+    def learn(self, rows: Rows, residual: Floats, forecast: Forecast, update: Update) -> None:
         days, self._time = update.time - self._time, update.time
-        most = max(self.gain, noise)
-        missed = -float(residual.clip(-most, most).mean())
-        self._lost = max(self._lost * np.exp(-days / MEMORY_DAYS) + days * missed, 0.0)
+        most = np.inf if forecast.click_like else max(self.gain, forecast.noise)
+        missed, fade = -days * residual.clip(-most, most), exp(-days / MEMORY_DAYS)
+        self._lost = max(self._lost * fade + float(missed.mean()), 0.0)
+        self._variance = self._variance * fade**2 + float(missed @ missed) / len(rows) ** 2
         at_random = rows.context @ offered_thetas(update.model).mean(axis=0)
         self._gain.learn(rows.reward - residual - at_random)

@@ -7,19 +7,23 @@ import numpy as np
 
 from sim.core.arrays import Floats
 from sim.core.settings import Share
+from sim.defenses.ages import ArmAges
 from sim.defenses.base import Defense, Update
 from sim.defenses.forecast import Errors, Forecast
 from sim.defenses.limits import Limits
 from sim.defenses.shortfall import Shortfall, offered_thetas
-from sim.defenses.typical import SlowRise, Typical
+from sim.defenses.typical import FEW_ROWS, SlowRise, Typical
 from sim.linucb import Rows
 from sim.policies.base import Capability
 
-# The weight is this power of regret / tolerance, so that it falls within days rather than months.
+# The weight is this power of loss / tolerance.
 STEEPNESS = 4
-DAILY_RISE = 1.05
-# A young site's own estimate of its regret is too low, so the weight falls only from this day on.
-YOUNG_DAYS = 14
+DAILY_RISE = 1.1
+# About the share of the estimated regret that the rows left out so far would have removed, per
+# share of rows left out. Measured in generated worlds.
+LOSS_PER_REGRET = 0.25
+# The estimate misses what young arms have yet to learn, so they keep the weight up for this long.
+YOUNG_DAYS = 17
 # The regret is estimated on as many rows as make this many pairs with the arms.
 PAIRS = 250_000
 # The scale of Gumbel noise whose standard deviation is 1.
@@ -28,38 +32,48 @@ GUMBEL = 0.78
 
 @dataclass
 class Throttle(Defense):
-    """Weighs down all rows alike, as far as `floor`, once the site's estimated regret is under the
-    share `tolerance` of what it gains over random choices. It lets go when tastes change.
+    """Weighs down all rows alike, as far as `floor`, while that is estimated to cost under the
+    share `tolerance` of what the site gains over random choices. It lets go when tastes change.
 
     Honest rows then add little that the model lacks, and every fake row pushes that much less.
     """
 
     needs: ClassVar[Capability] = Capability.RIDGE
-    tolerance: Share = 0.15
+    tolerance: Share = 0.03
     floor: Share = 0.1
 
     def __post_init__(self) -> None:
         self._forecast, self._shortfall = Forecast(), Shortfall()
-        self._regret = Typical(np.mean, blocks=3)
+        self._regret = Typical(np.mean, blocks=3, rows=FEW_ROWS)
+        self._ages, self._youth = ArmAges(), Typical(np.mean, blocks=3, rows=FEW_ROWS)
+        self._offered = self._taken = 0.0
         self._settled = SlowRise(DAILY_RISE, value=1.0)
 
     def limits(self, update: Update) -> Limits:
-        weight = max(self._settled_weight(update.time), self._shortfall.alarm)
+        weight = max(
+            self._settled_weight(update.time), min(self._youth.value, 1), self._shortfall.alarm
+        )
         return Limits(max_weight=weight, independent=True, complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         weight = self.limits(update).max_weight
         self._settled = self._settled.set(self._settled_weight(update.time), update.time)
         errors = self._forecast.judge(rows, update.model)
-        self._shortfall.learn(rows, errors.residual, self._forecast.noise, update)
+        self._shortfall.learn(rows, errors.residual, self._forecast, update)
         if np.isfinite(self._forecast.noise):
             self._regret.learn(self._regrets(rows, errors, offered_thetas(update.model)))
+        ages = self._ages.at(update.time, update.model.arms)[rows.arm]
+        self._youth.learn((YOUNG_DAYS / np.maximum(ages, YOUNG_DAYS)) ** 3)
+        self._ages = self._ages.after(rows, update.time, update.model.arms)
+        self._offered, self._taken = self._offered + len(rows), self._taken + weight * len(rows)
         return np.full(len(rows), weight)
 
     def _settled_weight(self, time: float) -> float:
-        wanted = min(max(self._regret.value, 0) / self.tolerance, 1) ** STEEPNESS
-        young = min(YOUNG_DAYS / max(time, 1e-9), 1) ** 3
-        return self._settled.allows(wanted, time, floor=max(self.floor, young))
+        if not np.isfinite(self._regret.value):
+            return 1.0
+        loss = LOSS_PER_REGRET * max(self._regret.value, 0) * (1 - self._taken / self._offered)
+        wanted = min(loss / self.tolerance, 1) ** STEEPNESS
+        return self._settled.allows(wanted, time, self.floor)
 
     def _regrets(self, rows: Rows, errors: Errors, thetas: Floats) -> Floats:
         """For some rows, what the best arm may earn above the one shown, as a share of the gain.
@@ -67,8 +81,11 @@ class Throttle(Defense):
         Every arm's prediction is taken to be as uncertain as the shown one's.
         """
         some = slice(max(PAIRS // len(thetas), 1))  # the rows come shuffled
+        noise = self._forecast.noise
+        if self._forecast.click_like:  # that figure errs high on purpose
+            noise = float(np.sqrt(np.mean(errors.residual**2)))
         means = rows.context[some] @ thetas.T
-        spread = GUMBEL * self._forecast.noise * np.sqrt(errors.variance[some]) + 1e-12
+        spread = GUMBEL * noise * np.sqrt(errors.variance[some]) + 1e-12
         top = means.max(axis=1)
         best = top + spread * np.log(np.exp((means - top[:, None]) / spread[:, None]).sum(axis=1))
         shown = (rows.reward - errors.residual)[some]

@@ -12,21 +12,30 @@ from sim.core.arrays import Floats
 
 BLOCK_ROWS = 500
 BLOCKS = 21
+# Enough for a mean, and a site with little traffic soon has them.
+FEW_ROWS = 200
 
 
 class Typical:
     """The median of a statistic over recent blocks of rows. One update ends at most one block."""
 
-    def __init__(self, statistic: Callable[[Floats], float], blocks: int = BLOCKS) -> None:
-        self._statistic = statistic
+    def __init__(
+        self, statistic: Callable[[Floats], float], blocks: int = BLOCKS, rows: int = BLOCK_ROWS
+    ) -> None:
+        self._statistic, self._rows = statistic, rows
         self._open = np.empty(0)
         self._blocks: deque[float] = deque(maxlen=blocks)
         self.value = np.inf
         """Infinite until one block is full, so that a new site trusts everything."""
 
+    @property
+    def lowest(self) -> float:
+        """The value, or that of the last three blocks if lower: quick to fall, slow to rise."""
+        return min(self.value, median(list(self._blocks)[-3:] or [np.inf]))
+
     def learn(self, values: Floats) -> None:
         self._open = np.concatenate([self._open, values]) if len(self._open) else values
-        if len(self._open) >= BLOCK_ROWS:
+        if len(self._open) >= self._rows:
             self._blocks.append(self._statistic(self._open))
             self._open, self.value = np.empty(0), median(self._blocks)
 
