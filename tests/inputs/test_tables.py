@@ -90,7 +90,7 @@ def test_gzip(folder):
         ('arm,reward,note\na,1,"x\ny"\nb,?,\n', "line 4: reward is '\\?'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ((CLEAN + "a,1\n" * 200 + "é,1\n").encode("cp1252"), "line 205: this is not UTF-8"),
-        (b"PK\x03\x04\0...", "unsupported format"),
+        (b"PK\x03\x04\0\0...", "unsupported format"),
         (b"PAR1 and then nothing", "damaged Parquet"),
     ],
 )

@@ -73,6 +73,8 @@ def _open_file(path: Path, expected: Iterable[str], settings: TableSettings, pre
         file = TextFile(str(path), partial(io.BytesIO, sheet_as_csv(path)))
     elif suffixes & {".jsonl", ".ndjson"} or (".json" in suffixes and start.startswith(b"{")):
         return read_json_lines(path, settings.encoding, advice)
-    elif path.suffix.lower() in UNSUPPORTED or (b"\0" in start and settings.encoding == "utf-8"):
+    elif path.suffix.lower() in UNSUPPORTED or (
+        start.count(0) > 1 and settings.encoding == "utf-8"
+    ):
         raise InputError(f"{path} is in an unsupported format. Save it as {FORMATS}. {advice}")
     return Delimited(file, file.find_layout(expected, settings.columns))
