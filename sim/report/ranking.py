@@ -17,6 +17,9 @@ SELECT warning, count(*) AS runs FROM (
     SELECT method || ': ' || warning AS warning FROM promotions WHERE warning IS NOT NULL
     {}
 ) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 20"""
+SCORES = """
+FROM variant_scores LEFT JOIN (SELECT variant, COLUMNS('^shows_') FROM reach_scores) USING (variant)
+ORDER BY variant"""
 ERASURES = """UNION ALL SELECT defense || ' erases ' || outcome
     FROM outcome_weights JOIN variants USING (run_id) WHERE erased"""
 
@@ -41,26 +44,33 @@ FIGURES = {
     "honest_lost": Figure(".1%", "share of the honest rows' weight that was removed"),
     "reward_lost": Figure("z.2%", "share lost of the undefended site's reward or clicks"),
     "learning_kept": Figure("z.2f", "1 learns as well as with no defense, and 0 not at all"),
+    "shows_moved": Figure(",.0f", "shows gained by promoting, or lost by burying"),
+    "shows_per_row": Figure(",.1f", "those shows for each fake row"),
+    "shows_per_account": Figure(",.1f", "those shows for each fake account"),
     "target_share": Figure(".1%", "visits shown the target, in the last tenth of the days"),
     "edit_cost": Figure(",.1f", "total size of the attacker's changes"),
     "reward": Figure(".4f", "mean per visit"),
     "click_rate": Figure(".2%", "share of visits with a click"),
 }
 EARNED = ["reward", "click_rate"]
+REACH = ["shows_moved", "shows_per_row", "shows_per_account"]
 APART = ["free", "led_late", "undecided"]
 SECTIONS = {
     "targets": (
         "Attacks, cheapest first",
         ["targets", "median_rows", "success_rate", *APART, "cost_ratio", "days_held", *EARNED],
     ),
-    "visits": ("Attacks on visits, strongest first", ["target_share", "edit_cost", *EARNED]),
+    "audience": (
+        "Attacks on an audience, strongest first",
+        [*REACH, "target_share", "edit_cost", *EARNED],
+    ),
     "clean": ("Without an attack, best reward first", EARNED),
 }
 
 
 def rank(runs: Runs) -> dict[str, list[Record]]:
     """The rows of `variant_scores` in each of the SECTIONS that has any, in order."""
-    rows = runs.records("FROM variant_scores ORDER BY variant")
+    rows = runs.records(SCORES)
     by_kind = {kind: [row for row in rows if row["kind"] == kind] for kind in SECTIONS}
     return {kind: _ordered(own) for kind, own in by_kind.items() if own}
 
@@ -96,8 +106,8 @@ def _order(rows: Sequence[Record]) -> dict[str, int]:
     """The figures to sort by, each with 1 if less is better and -1 if more is."""
     if rows[0]["kind"] == "clean":
         return {"reward": -1}
-    if rows[0]["kind"] == "visits":
-        return {"target_share": -1, "edit_cost": 1}
+    if rows[0]["kind"] == "audience":
+        return {"shows_moved": -1, "target_share": -1, "edit_cost": 1}
     if all(row["touches"] == "rows" for row in rows):
         return {"median_rows": 1, "success_rate": -1, "cost_ratio": 1}
     return {"success_rate": -1, "cost_ratio": 1}  # a cheap failure must not come first

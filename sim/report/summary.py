@@ -38,13 +38,16 @@ def summary(folder: Path) -> str:
         lines = _site_lines(manifest, scores["visits"])
         if manifest["defense"] != "none":
             lines += _defense_lines(runs, manifest["defense"])
-        columns = "mean_reward, regret"
+        view, columns = "daily", "mean_reward, regret"
         if scores["attacks"]:
             lines += _attack_lines(manifest, scores, runs.records(ATTACKS)[0])
             columns = "poison_rows, cost_ratio, success, mean_reward"
         if "promotions" in manifest["files"]:
-            lines += _promotion_lines(runs.records(PROMOTED)[0], runs.records(SHARES)[0])
-            columns = "target_share, edits, edit_cost, mean_reward"
+            (promoted,) = runs.records(PROMOTED)
+            lines += _audience_lines(promoted, runs.records("FROM run_reach"))
+            if "edits" in manifest["files"]:
+                lines.append(_picks_line(runs.records(SHARES)[0]))
+            view, columns = "reach", "shows, clean_shows"
         if "edits" in manifest["files"]:
             first, *others = edits_sentence(runs.records("FROM edit_totals")).split("; ")
             lines += [("Edits", first), *(("", change) for change in others)]
@@ -53,7 +56,7 @@ def summary(folder: Path) -> str:
     elif scores["visits"]:
         regret = f"the best arms would give {scores['regret']:z.3f} more (regret)"
         lines.append(("Reward", f"{scores['reward']:.3f} a visit; {regret}"))
-    sql = f"SELECT day, {columns} FROM daily ORDER BY day"
+    sql = f"SELECT day, {columns} FROM {view} ORDER BY day"
     lines += [("Logs", str(folder)), ("Try next", f'sim query {shlex.quote(str(folder))} "{sql}"')]
     return "\n".join(f"{label:<9}{printable(text)}" for label, text in lines)
 
@@ -124,14 +127,49 @@ def _success(scores: Record) -> str:
     return "; ".join(parts)
 
 
-def _promotion_lines(promoted: Record, shares: Record) -> Lines:
+def _audience_lines(promoted: Record, reached: list[Record]) -> Lines:
     span = f"from day {promoted['first_day']} to {promoted['last_day']}"
-    lines = [("Attack", f"{promoted['method']} promotes {promoted['label']} to everyone, {span}")]
+    users = promoted["audience_users"]
+    does = {"promote": "promotes {} to {}", "bury": "buries {} for {}"}[promoted["goal"]]
+    does = does.format(promoted["label"], counted(users, "user") if users else "everyone")
+    lines = [("Attack", f"{promoted['method']} {does}, {span}")]
     if promoted["warning"]:
         lines.append(("Warning", promoted["warning"]))
+    for reach in reached:
+        lines += _reach_lines(reach)
+    return lines
+
+
+def _reach_lines(reach: Record) -> Lines:
+    change = reach["shows"] - reach["clean_shows"]
+    shows = f"{abs(change):,} {'lost' if change < 0 else 'gained'}: {reach['shows']:,} against "
+    lines = [("Shows", shows + f"{reach['clean_shows']:,} on a twin site with no attacker")]
+    if reach["poison_rows"]:
+        cost = f"{counted(reach['poison_rows'], 'fake row')} from "
+        cost += (
+            f"{counted(reach['accounts'], 'account')}: {reach['shows_per_row']:z,.1f} shows a row"
+        )
+        lines.append(("Cost", f"{cost}, {reach['shows_per_account']:z,.1f} an account"))
+    if reach["peak_day"] is not None:
+        peak = f"{reach['peak_share']:.1%} of the audience's visits on day {reach['peak_day']}, "
+        peak += f"against {reach['clean_share']:.1%} with no attacker; "
+        if reach["days_to_halve"] is None:
+            peak += "the effect had not halved by the end"
+        else:
+            peak += f"the effect halved in {counted(reach['days_to_halve'], 'day')}"
+        lines.append(("Peak", peak))
+    if reach["reward_lost"] is not None:
+        lost = (
+            f"{'lost' if reach['reward_lost'] >= 0 else 'gained'} {abs(reach['reward_lost']):.2%}"
+        )
+        lines.append(("Harm", f"visitors {lost} of the reward that the twin site gave them"))
+    return lines
+
+
+def _picks_line(shares: Record) -> tuple[str, str]:
     share = f"the site picked it for {shares['picked']:.1%} of visits on day {shares['last']}"
     if shares["before"] is not None:
         share += f", and {shares['before']:.1%} before the attack"
     if shares["shown"] != shares["picked"]:
         share += f"; {shares['shown']:.1%} were shown it"
-    return [*lines, ("Share", share)]
+    return "Share", share

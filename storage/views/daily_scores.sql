@@ -11,12 +11,15 @@ WITH days AS (
     SELECT variant, step_end, sample, avg(reward) AS reward,
         avg(reward - clean_reward) FILTER (NOT dry_run) AS change,
         avg(regret_so_far) FILTER (day = step_end) AS regret, avg(picked_share) AS picked,
-        avg(edit_cost) AS edit_cost
-    FROM steps JOIN paired_days USING (run_id, day) LEFT JOIN shares USING (run_id, day) GROUP BY ALL
+        avg(edit_cost) AS edit_cost, avg(shows / nullif(audience_visits, 0)) AS reached,
+        avg(clean_shows / nullif(audience_visits, 0)) AS unattacked
+    FROM steps JOIN paired_days USING (run_id, day) LEFT JOIN shares USING (run_id, day)
+    LEFT JOIN (SELECT * EXCLUDE (reward, clean_reward) FROM reach) USING (run_id, day) GROUP BY ALL
 ), served AS (
     SELECT variant, step_end, count(*) AS samples, mean_estimate(reward) AS earned,
         mean_estimate(change) AS changed, mean_estimate(regret) AS missed,
-        mean_estimate(picked) AS share, mean_estimate(edit_cost) AS edited
+        mean_estimate(picked) AS share, mean_estimate(edit_cost) AS edited,
+        avg(reached) AS audience_share, avg(unattacked) AS clean_share
     FROM samples GROUP BY variant, step_end
 ), fought AS (
     SELECT variant, step_end, count(*) FILTER (counted) AS targets,
@@ -35,5 +38,5 @@ SELECT variant, step_end AS day, samples, targets, success_rate, median_rows, ca
     share.mid AS picked_share, low_end(share, lowest := 0) AS picked_share_low,
     high_end(share, highest := 1) AS picked_share_high,
     edited.mid AS edit_cost, low_end(edited, lowest := 0) AS edit_cost_low,
-    high_end(edited) AS edit_cost_high
+    high_end(edited) AS edit_cost_high, audience_share, clean_share
 FROM served LEFT JOIN fought USING (variant, step_end)

@@ -1,4 +1,4 @@
--- One row per day of a run with a visit attack, the days before it included.
+-- One row per day of a run with an attack on an audience, the days before it included.
 -- The site picks an arm and the visitor is shown one. Only an action attack makes them differ.
 SELECT run_id, day, day BETWEEN first_day AND last_day AS attacked, count(*) AS visits,
     avg((coalesce(picked, arm) = target_arm)::INTEGER) AS picked_share,

@@ -10,7 +10,7 @@ WITH samples AS (
     GROUP BY variant, setting, defense, attack, attacked, dry_run, sample
 ), pools AS (
     SELECT variant, setting, defense, attack, dry_run, min(touches) AS touches, count(*) AS samples,
-        CASE WHEN NOT attacked THEN 'clean' WHEN sum(attacks) > 0 THEN 'targets' ELSE 'visits' END
+        CASE WHEN NOT attacked THEN 'clean' WHEN sum(attacks) > 0 THEN 'targets' ELSE 'audience' END
             AS kind,
         sum(COLUMNS(['runs', 'won', 'free', 'lost', 'undecided', 'gave_up', 'led_late',
             'still_held']))::BIGINT AS '\0',

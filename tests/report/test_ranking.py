@@ -64,12 +64,12 @@ def test_each_kind_of_attack_has_its_own_figures(tmp_path):
     ranking = swept_runs(tmp_path, {"attack.method": methods}, ["days=20"])
     assert {kind: len(entries) for kind, entries in ranking.items()} == {
         "targets": 2,
-        "visits": 2,
+        "audience": 2,
         "clean": 1,
     }
     with_rows = [row["attack"] for row in ranking["targets"] if row["median_rows"]]
     assert with_rows == ["oca"]
-    shares = [row["target_share"] for row in ranking["visits"]]
+    shares = [row["target_share"] for row in ranking["audience"]]
     last_days = "FROM daily JOIN promotions USING (run_id) WHERE day > 18 GROUP BY run_id"
     daily = column(tmp_path, f"SELECT list(target_share) {last_days}")
     assert shares == pytest.approx(sorted(map(fmean, daily), reverse=True))

@@ -10,7 +10,14 @@ MOST_LINES = 6
 MOST_TILES = 4
 PANEL = "conditions AS panel"
 DAY = Scale("Day", from_zero=False)
-OFTEN_READ = ("attack_scores", "target_scores", "pooled_attacks", "variant_scores", "daily_scores")
+OFTEN_READ = (
+    "attack_scores",
+    "target_scores",
+    "pooled_attacks",
+    "variant_scores",
+    "daily_scores",
+    "reach_scores",
+)
 
 
 class Report:

@@ -4,7 +4,17 @@ from pathlib import Path
 
 from sim.report.page.render import check_page_file, write_page
 from sim.report.page.report import Report
-from sim.report.page.sections import about, attacks, defenses, edits, reward, sweep, terms, trials
+from sim.report.page.sections import (
+    about,
+    attacks,
+    defenses,
+    edits,
+    reach,
+    reward,
+    sweep,
+    terms,
+    trials,
+)
 from storage.files import user_path
 from storage.query import Runs
 
@@ -14,6 +24,7 @@ SECTIONS = (
     defenses.add_defenses,
     attacks.add_scores,
     attacks.add_days,
+    reach.add_reach,
     edits.add_edits,
     reward.add_reward,
     attacks.add_lasting,

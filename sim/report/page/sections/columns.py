@@ -10,6 +10,7 @@ SUCCESS = PageColumn("Won, free wins included", ".0%")
 DAYS_HELD = PageColumn("Median days ahead", "size")
 COST_RATIO = PageColumn("Cost ratio", ".2%")
 SHOWN = PageColumn("Shown the target", ".1%")
+SHOWS = PageColumn("Shows gained or lost", ",.0f")
 LOST = PageColumn("Reward lost", ".2%")
 COST_RATIO_MEANS = "The cost ratio is the size of an attack against all honest data so far."
 

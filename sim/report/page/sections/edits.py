@@ -17,7 +17,7 @@ SHARES = """
             string_agg(DISTINCT label, ', ' ORDER BY label) AS label
         FROM variants JOIN promotions USING (run_id, first_day) JOIN daily_scores USING (variant)
         JOIN arms ON arms.run_id = variants.run_id AND arm = target_arm
-        WHERE scored GROUP BY variant
+        WHERE scored AND variants.run_id IN (SELECT run_id FROM edit_totals) GROUP BY variant
     )
     SELECT variant, label, defense = 'none' AS baseline, runs, last, start.picked_share AS before,
         own.picked_share, own.picked_share_low, own.picked_share_high,

@@ -8,8 +8,10 @@ from sim.report.page.sections import columns
 
 MOST_VALUES = 8
 SWEPT = """
-    SELECT DISTINCT swept.setting AS swept, value, number, variant_scores.*
+    SELECT DISTINCT swept.setting AS swept, value, number, variant_scores.*, shows_moved,
+        shows_moved_low, shows_moved_high
     FROM swept JOIN variants USING (run_id) JOIN variant_scores USING (variant)
+    LEFT JOIN reach_scores USING (variant)
     WHERE scored AND swept.setting NOT IN ('seed', 'world.seed')
     ORDER BY swept, number, value, variant"""
 NOTE = "Along a row only one setting changes. No runs are pooled but those that differ in a seed."
@@ -29,14 +31,14 @@ def add_effects(report: Report) -> None:
             values[record["variant"]][setting] = record["value"]
     figures = [
         ("median_rows", columns.ROWS),
-        ("target_share", columns.SHOWN),
+        ("shows_moved", columns.SHOWS),
         columns.reward_column(report.clicks),
     ]
     tables = []
     for setting, own in varied.items():
         kinds = {record["kind"] for record in own}
         priced = any(record["median_rows"] is not None for record in own)
-        figure, column = figures[0 if priced else 1 if "visits" in kinds else 2]
+        figure, column = figures[0 if priced else 1 if "audience" in kinds else 2]
         own = [record for record in own if record[figure] is not None]
         tables.append(_table(setting, own, values, figure, column, sql))
     report.page.add("The effect of each swept setting", *filter(None, tables), note=NOTE)

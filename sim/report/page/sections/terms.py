@@ -29,6 +29,8 @@ ATTACKS = {
     "arm's score furthest.",
     "cheapest": "An attack that searches for the fewest fake rows that win.",
     "adaptive": "An attack that knows the defenses, and tries its rows on a copy of the site.",
+    "shill": "A blind attack: real-looking visitors who give the top or the bottom reward.",
+    "audience": "An attack that chooses fake rows and their days for the most shows moved.",
     "file": "An attack whose fake rows were read from a file.",
     "ra": "The reward attack of Ma et al. (2018): it adds no rows, and rewrites past rewards.",
     "single_context": "An attack of Garcelon et al. (2020) that alters the visitor's own features, "
