@@ -4,16 +4,15 @@ import numpy as np
 
 from sim.config.scenario import Scenario
 from sim.core import limits
-from sim.core.arrays import Floats, Ints
+from sim.core.arrays import Floats
 from sim.linucb import Rows
 from sim.live.journal import FIRST_LOGGED_ID
 from sim.live.memory import ROW_COPIES
+from sim.training.periods import update_numbers
 from sim.training.trainer import Trainer
 from sim.world.rewards.base import Visitors
 from sim.world.world import World
 
-# Some defenses go over all earlier rows at each update, so a long log is taken in longer steps.
-MOST_UPDATES = 100
 BLOCK_ROWS = 1 << 16
 
 
@@ -28,7 +27,11 @@ def warm_start(scenario: Scenario, world: World, trainer: Trainer) -> str:
         days = times[order] - times.max()
     else:
         days = np.arange(1 - count, 1) / scenario.site.visits_per_day
-    steps = np.arange(count) // BLOCK_ROWS if trainer.stack.idle else _updates(scenario, days)
+    steps = (
+        np.arange(count) // BLOCK_ROWS
+        if trainer.stack.idle
+        else update_numbers(days, scenario.site.period)
+    )
     held = count if trainer.stack.keep_history else np.bincount(steps).max()
     limits.require_memory(ROW_COPIES * held * 8 * (world.dim + 8), "world.warm_start")
 
@@ -53,12 +56,3 @@ def logged_energies(world: World) -> Floats:
     for users in np.array_split(np.arange(len(rewards)), 1 + len(rewards) // BLOCK_ROWS):
         everywhere += world.rewards.energy(Visitors(tastes, users, contexts[users])).sum()
     return np.array([np.vdot(contexts, contexts), rewards @ rewards, everywhere])
-
-
-def _updates(scenario: Scenario, days: Floats) -> Ints:
-    """For each row, the number of the update that takes it in."""
-    amount, unit = scenario.site.period
-    before_end = np.arange(len(days))[::-1] / amount if unit == "visits" else -days * 24 / amount
-    steps = np.unique(-np.floor(before_end), return_inverse=True)[1]
-    merged: Ints = steps // (1 + steps[-1] // MOST_UPDATES)
-    return merged

@@ -1,10 +1,11 @@
 """Reading the log to be audited, and its targets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from sim.core.arrays import Floats, Ints
 from sim.core.errors import InputError
@@ -27,7 +28,18 @@ class Log:
     """What was read, in words."""
     table: InteractionLog | None = None
     """Its accounts, times and columns, unless the log is a run's."""
+    times: Floats | None = None
+    dated: bool = False
+    """Whether `times` are in days."""
+    has_accounts: bool = False
+    """If not, each row has an account to itself."""
     alpha: Alpha | None = None
+    site: Mapping[str, Any] = field(default_factory=dict)
+    """A run's `[site]` settings."""
+    offered: Ints | None = None
+    """The arms on offer at the end of a run."""
+    visits: pa.Table | None = None
+    """A run's visits."""
 
 
 class Targets(NamedTuple):
@@ -38,8 +50,10 @@ class Targets(NamedTuple):
 def read_log(source: object, settings: LogSettings) -> Log:
     read = read_interactions(source, settings, "--")
     arms, count = read.arms.codes.astype(np.int64), len(read.rewards)
-    rows = Rows(arms, read.contexts, read.rewards, np.ones(count))
-    return Log(rows, read.arms.names, count, read.note, read)
+    rows = Rows(arms, read.contexts, read.rewards, np.ones(count), read.account_numbers())
+    return Log(
+        rows, read.arms.names, count, read.note, read, read.times, read.dated, bool(read.accounts)
+    )
 
 
 def read_targets(
