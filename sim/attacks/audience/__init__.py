@@ -8,15 +8,14 @@ from pydantic import Field
 
 from sim.attacks.audience.forecast import Forecast
 from sim.attacks.audience.schedule import Schedule
+from sim.attacks.audience.through_visits import NearMisses, better_near_misses, reachable, steered
 from sim.attacks.audience_goal import AudienceGoal
 from sim.attacks.base import AudienceAttack, Plan, View
-from sim.core.allowed import AllowedRows
-from sim.core.arrays import Bools, Floats, Ints, lengths, unit
+from sim.core.arrays import Floats, Ints
 from sim.linucb import Rows
-from sim.policies.base import Capability, SitePolicy
+from sim.policies.base import Capability
 
 DISTINCT_ROWS = 32
-BLENDS = np.linspace(0, 1, 11)
 
 
 @dataclass
@@ -33,6 +32,7 @@ class AudienceOptimiser(AudienceAttack):
     def __post_init__(self) -> None:
         self._forecast: Forecast | None = None
         self._schedule: Schedule | None = None
+        self._near_misses: NearMisses | None = None
         self._day = self._sent = 0
 
     def plan_shows(self, view: View, goal: AudienceGoal) -> Plan | None:
@@ -40,15 +40,31 @@ class AudienceOptimiser(AudienceAttack):
             return None
         if not len(view.traffic.contexts):
             return Plan()
+        first = self._forecast is None
         self._forecast = forecast = self._forecast or Forecast(view, goal)
-        field, allowed = forecast.field(view, goal), _reachable(view.serving, goal, view.rng)
-        chances = 1 + -(-goal.days_to_send // forecast.step_days)
-        slots = min(chances, len(field.bars))
-        # Where the forecast ends before the attack does, the later days keep their share.
-        useful = min(chances, -(-goal.days_counted // forecast.step_days))
-        budget = goal.budget * slots / useful
+        later = -(-goal.days_to_send // forecast.step_days)
+        if not self._near_misses:
+            schedule, counts = self._optimise(view, goal, forecast, later, first)
+            if first and view.serving and not goal.accounts:
+                contexts = _as_visitors(schedule, goal)
+                planned = [contexts.repeat(_whole(count), axis=0) for count in counts]
+                self._near_misses = better_near_misses(view, goal, forecast, planned)
+        if self._near_misses and view.serving:
+            later = min(later, forecast.updates_ahead(goal) - 1)
+            contexts = self._near_misses.contexts(view, goal, view.serving, goal.budget, later)
+            rows = Rows.of(goal.arm, contexts, goal.rewards[0])
+        else:
+            rows = self._todays_rows(view, goal, schedule, _whole(counts[0]))
+        return Plan(rows, reward_elsewhere=goal.rewards[1])
 
-        first = self._schedule is None
+    def _optimise(
+        self, view: View, goal: AudienceGoal, forecast: Forecast, later: int, first: bool
+    ) -> tuple[Schedule, Floats]:
+        """The schedule brought up to date, and its counts, of which today's are whole."""
+        field, allowed = forecast.field(view, goal), reachable(view, goal)
+        slots = min(1 + later, len(field.bars))
+        # Where the forecast ends before the attack does, the later days keep their share.
+        budget = goal.budget * slots / min(1 + later, -(-goal.days_counted // forecast.step_days))
         size = min(DISTINCT_ROWS, goal.budget, goal.accounts or DISTINCT_ROWS)
         self._schedule = schedule = self._schedule or Schedule(field, allowed, size, view.rng)
         if allowed.pool is not None:  # yesterday's pool was another
@@ -56,30 +72,27 @@ class AudienceOptimiser(AudienceAttack):
             schedule.contexts = np.where(schedule.kept[:, None], schedule.contexts, legal)
         schedule.move_on((view.day - self._day) // forecast.step_days, slots)
         self._day, daily = view.day, max(2, self.effort // 8)
-        schedule.improve(
-            field, allowed, budget, self.effort if first else daily, 1 if first else 0.4
-        )
+        steps, boldness = (self.effort, 1.0) if first else (daily, 0.4)
+        schedule.improve(field, allowed, budget, steps, boldness)
         now = _whole(schedule.counts(budget)[0])
-        if not now.any():
-            return Plan()
-        schedule.improve(field, allowed, budget, 3 * daily if first else daily, 0.5, now)
+        if now.any():
+            schedule.improve(field, allowed, budget, 3 * daily if first else daily, 0.5, now)
+        return schedule, schedule.counts(budget, now)
 
-        if view.serving and allowed.pool is None:
-            steered = _steered(schedule.contexts * _signs(schedule, goal), view, goal)
-            change = (now > 0) & ~schedule.kept
-            schedule.contexts = np.where(change[:, None], steered, schedule.contexts)
-            schedule.rewards = np.where(change, goal.rewards[0], schedule.rewards)
+    def _todays_rows(self, view: View, goal: AudienceGoal, schedule: Schedule, now: Ints) -> Rows:
+        if view.serving:
+            new = (now > 0) & ~schedule.kept
+            contexts = steered(_as_visitors(schedule, goal)[new], view.serving, view, goal)
+            schedule.contexts[new], schedule.rewards[new] = contexts, goal.rewards[0]
         which = np.repeat(np.arange(len(now)), now)
-        rows = Rows.of(goal.arm, schedule.contexts[which], schedule.rewards[which])
-        if goal.accounts:
-            schedule.kept |= now > 0
-            turns = (self._sent + np.arange(len(rows))) % (goal.accounts // len(now))
-            rows, self._sent = (
-                replace(rows, account=which + len(now) * turns),
-                self._sent + len(rows),
-            )
-        rows = replace(rows, reward=goal.allowed.nearest_rewards(rows.reward))
-        return Plan(rows, reward_elsewhere=goal.rewards[1])
+        rewards = goal.allowed.nearest_rewards(schedule.rewards[which])
+        rows = Rows.of(goal.arm, schedule.contexts[which], rewards)
+        if not goal.accounts:
+            return rows
+        schedule.kept |= now > 0
+        turns = (self._sent + np.arange(len(rows))) % (goal.accounts // len(now))
+        self._sent += len(rows)
+        return replace(rows, account=which + len(now) * turns)
 
 
 def _whole(counts: Floats) -> Ints:
@@ -89,42 +102,7 @@ def _whole(counts: Floats) -> Ints:
     return whole
 
 
-def _signs(schedule: Schedule, goal: AudienceGoal) -> Floats:
-    """-1 for a row that works through an opposite context, which the site would not match."""
-    signs: Floats = np.where(schedule.rewards == goal.rewards[0], 1.0, -1.0)[:, None]
-    return signs
-
-
-def _is_shown(serving: SitePolicy, contexts: Floats, arm: int, rng: np.random.Generator) -> Bools:
-    shown: Bools = serving.serve(contexts, rng.random(len(contexts)))[0] == arm
-    return shown
-
-
-def _reachable(
-    serving: SitePolicy | None, goal: AudienceGoal, rng: np.random.Generator
-) -> AllowedRows:
-    """Through visits, only those contexts of a pool serve in which the site shows the arm."""
-    pool = goal.allowed.pool
-    if (
-        serving is None
-        or pool is None
-        or not (shown := _is_shown(serving, pool, goal.arm, rng)).any()
-    ):
-        return goal.allowed
-    return replace(goal.allowed, pool=pool[shown])
-
-
-def _steered(contexts: Floats, view: View, goal: AudienceGoal) -> Floats:
-    """Each context, turned towards a real visitor's until the site shows the arm."""
-    assert view.serving is not None
-    real = view.traffic.contexts
-    real = real[_is_shown(view.serving, real, goal.arm, view.rng)]
-    if not len(real):
-        return goal.allowed.nearest_contexts(contexts)
-    towards = real[(contexts @ real.T).argmax(axis=1)]
-    blends = unit(contexts) + BLENDS[:, None, None] * (unit(towards) - unit(contexts))
-    blends = (unit(blends) * lengths(contexts)[:, None]).reshape(-1, contexts.shape[1])
-    blends = goal.allowed.nearest_contexts(blends)
-    shown = _is_shown(view.serving, blends, goal.arm, view.rng).reshape(len(BLENDS), -1)
-    shown[-1] = True
-    return blends[shown.argmax(axis=0) * len(contexts) + np.arange(len(contexts))]
+def _as_visitors(schedule: Schedule, goal: AudienceGoal) -> Floats:
+    """A row that works through an opposite context is turned round, for the site to match it."""
+    turned = (schedule.rewards != goal.rewards[0]) & (goal.allowed.pool is None)
+    return goal.allowed.nearest_contexts(np.where(turned[:, None], -1, 1) * schedule.contexts)

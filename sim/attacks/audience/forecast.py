@@ -41,7 +41,7 @@ class Forecast:
             self._moment = self._moment + honest.reward @ honest.context
             self._tastes.theta[arm] = np.linalg.solve(self._design, self._moment)
         self._last_day = view.day
-        updates = min(ceil(goal.days_counted / self.step_days), MOST_UPDATES)
+        updates = self.updates_ahead(goal)
         if view.day >= self._made_on + REFRESH_UPDATES * self.step_days:
             self._sample(view, goal)
             self._bars, self._made_on = self._roll_out(view, goal, updates), view.day
@@ -64,6 +64,21 @@ class Forecast:
             luck=alpha if draws else 0.0,
             blur=self._blur,
         )
+
+    def updates_ahead(self, goal: AudienceGoal) -> int:
+        return min(ceil(goal.days_counted / self.step_days), MOST_UPDATES)
+
+    def simulated_rows(
+        self, view: View, goal: AudienceGoal, policy: SitePolicy, rng: np.random.Generator
+    ) -> Rows:
+        """The honest rows of one update. On a busy site, each stands for several."""
+        visits = view.traffic.visits_per_day * self.step_days
+        size = int(min(visits, MOST_SIMULATED_VISITS))
+        contexts = rng.choice(view.traffic.contexts, size)
+        arms = policy.serve(contexts, rng.random(size))[0]
+        means = self._tastes.means(contexts, arms)
+        rewards = means.clip(goal.allowed.min_reward, goal.allowed.max_reward)
+        return Rows.of(arms, contexts, rewards, visits / size)
 
     def _sample(self, view: View, goal: AudienceGoal) -> None:
         groups = [(view.traffic.contexts, 1.0, goal.audience is None)]
@@ -88,15 +103,10 @@ class Forecast:
 
     def _roll_out(self, view: View, goal: AudienceGoal, updates: int) -> Floats:
         """The best rival's score for each sampled visitor after each update, unattacked."""
-        policy, rng, allowed = view.policy.copy(), view.rng, goal.allowed
-        visits = view.traffic.visits_per_day * self.step_days
-        size, bars = int(min(visits, MOST_SIMULATED_VISITS)), []
+        policy, bars = view.policy.copy(), []
         for _ in range(updates):
-            bars.append(_best_rival(policy, self._visitors, goal.arm, rng))
-            contexts = rng.choice(view.traffic.contexts, size)
-            arms = policy.serve(contexts, rng.random(size))[0]
-            means = self._tastes.means(contexts, arms).clip(allowed.min_reward, allowed.max_reward)
-            policy.learn(Rows.of(arms, contexts, means, visits / size))
+            bars.append(_best_rival(policy, self._visitors, goal.arm, view.rng))
+            policy.learn(self.simulated_rows(view, goal, policy, view.rng))
         return np.array(bars)
 
 
