@@ -165,3 +165,11 @@ def test_what_version_0_1_prepared_stands_only_if_the_ratings_were_clean(
     settings |= {"regularisation": 1.0, **{f"{x}_column": None for x in ("user", "item", "rating")}}
     prepared([tmp_path / "mine.csv"], settings, lambda: stored)
     assert np.array_equal(load([*rows, *stray]).users, stored.users) == (not stray)
+
+
+def test_a_warning_calls_an_arm_by_its_own_id(rows, tmp_path, caplog):
+    table = pa.table(dict(zip(["user", "item", "rating"], zip(*rows, strict=True), strict=True)))
+    attack = {"method": "dilation", "first_day": 1, "targets": [{"arm": "8"}]}
+    world = {"source": "ratings", "path": table, "dim": 4}
+    sim.run({"days": 1, "world": world, "attack": attack}, tmp_path / "run")
+    assert "dilation on arm 8:" in caplog.text
