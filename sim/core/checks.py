@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from sim.core.arrays import Floats, Ints
 from sim.core.errors import InputError
 
+# BLAS would wake its threads for a longer product, and they would then spin on every core.
+BLAS_THREADS_FROM = 10_000
+
 
 def finite_floats(values: ArrayLike, name: str, ndim: int) -> Floats:
     """The values as a float64 array of `ndim` axes, copied only if they are not one already."""
@@ -18,7 +21,9 @@ def finite_floats(values: ArrayLike, name: str, ndim: int) -> Floats:
     if array.ndim != ndim:
         raise InputError(f"{name} must have {ndim} axes, not the shape {array.shape}.")
     # One pass that allocates nothing. It also catches numbers whose squares overflow.
-    if not math.isfinite(np.vdot(array, array)):
+    flat = array.ravel()
+    squares = np.vdot(flat, flat) if len(flat) < BLAS_THREADS_FROM else np.einsum("i,i", flat, flat)
+    if not math.isfinite(squares):
         raise InputError(f"{name} must be finite, but one is NaN, infinite or too large to square.")
     return array
 

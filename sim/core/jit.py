@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
-from numba.extending import intrinsic
+from numba.extending import register_jitable
 
 from sim.core.kernel_cache import KernelCache
 from sim.core.machine import core_count
@@ -16,27 +16,38 @@ Function = TypeVar("Function", bound=Callable[..., object])
 Result = TypeVar("Result")
 
 
+OPTIONS = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code in the user's cache."""
-    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-    compiled = numba.njit(nogil=True, **options)(function)
+    return _cached(function, counts_references=True)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, and so need not count references to them.
+
+    It compiles sooner, and threads do not queue for the count at every slice that they take.
+    """
+    return _cached(function, counts_references=False)
+
+
+def subroutine(function: Function) -> Function:
+    """A function that is compiled as part of the kernels that call it, and makes no arrays there.
+
+    Called from Python, it runs as plain Python.
+    """
+    return cast(Function, register_jitable(_nrt=False, **OPTIONS)(function))
+
+
+def _cached(function: Function, counts_references: bool) -> Function:
+    compiled = numba.njit(nogil=True, _nrt=counts_references, **OPTIONS)(function)
     compiled._cache = KernelCache(function)
     return cast(Function, compiled)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def borrowed(_typing: Any, array: Any) -> Any:
-    """A kernel's array argument without its reference count, which the caller holds anyway.
-
-    Every slice would otherwise change that count atomically, and threads would queue for it.
-    """
-
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        view = context.make_array(array)(context, builder, values[0])
-        view.meminfo = view.meminfo.type(None)
-        return view._getvalue()
-
-    return array(array), generate
 
 
 def thread_count() -> int:

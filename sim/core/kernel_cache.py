@@ -25,6 +25,7 @@ from sim.core.cache import cache_entry
 from sim.core.checked_file import read_checked, write_checked
 
 SHARED_KERNELS = (Path(__file__).parent, Path(__file__).parents[1] / "linucb")
+COMPILED_CODE = rb"@(kernel|bare_kernel|subroutine)|import register_jitable|from llvmlite"
 VERSIONS = (version("poisonsim"), numba.__version__, llvmlite.__version__, sys.version)
 
 
@@ -56,10 +57,6 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
 @cache
 def _source_stamp(*folders: Path) -> str:
-    sources = [file.read_bytes() for folder in folders for file in sorted(folder.glob("*.py"))]
-    compiled = [
-        text
-        for text in sources
-        if re.search(rb"@(kernel|intrinsic|overload|register_jitable)", text)
-    ]
+    sources = [file.read_bytes() for folder in folders for file in sorted(folder.rglob("*.py"))]
+    compiled = [text for text in sources if re.search(COMPILED_CODE, text)]
     return hashlib.sha256(b"".join(compiled)).hexdigest()

@@ -20,6 +20,10 @@ class Alpha(NamedTuple):
     def constant(self) -> bool:
         return self.scale == 0
 
+    @property
+    def explores(self) -> bool:
+        return self.base > 0 or self.scale > 0
+
     def at(self, logdet: Floats) -> Floats:
         alphas: Floats = alpha_at(self, logdet)
         return alphas

@@ -2,41 +2,56 @@
 
 import numpy as np
 
-from sim.core.arrays import Floats, Singles
-from sim.core.jit import borrowed, kernel
+from sim.core.arrays import Floats, Ints, Singles
+from sim.core.jit import bare_kernel
+from sim.linucb.batch import aligned_empty, lay_out, rounding
 from sim.linucb.factor import dot
-from sim.linucb.tile import WIDE, aligned_zeros, lay_out, multiply, rounding
+from sim.linucb.llvm.tiles import WIDE, multiply
 
 GROUP = 16
+CHUNK = 64 * WIDE
 
 
-@kernel
 def largest_products(contexts: Floats, arms: Floats, singles: Singles) -> Floats:
     """max(contexts @ arms.T, axis=1) in float64, for unit arms and their float32 copy."""
-    contexts, arms, singles = borrowed(contexts), borrowed(arms), borrowed(singles)
-    _, sheets, _ = lay_out(contexts)
+    groups = -(-len(arms) // GROUP)
+    picks = np.minimum(np.arange(groups * GROUP), len(arms) - 1).reshape(groups, GROUP)
+    tile, tops = aligned_empty(GROUP, WIDE), aligned_empty(groups + 1, WIDE)
+    best = np.empty(len(contexts))
+    for start in range(0, len(contexts), CHUNK):
+        own = contexts[start : start + CHUNK]
+        _largest(own, lay_out(own).sheets, arms, singles, picks, tile, tops, best[start:])
+    return best
+
+
+@bare_kernel
+def _largest(
+    contexts: Floats,
+    sheets: Singles,
+    arms: Floats,
+    singles: Singles,
+    picks: Ints,
+    tile: Singles,
+    tops: Singles,
+    best: Floats,
+) -> None:
+    """Find each group's largest product in float32, and work out the best groups in float64."""
     count, dim = contexts.shape
-    groups = (len(arms) + GROUP - 1) // GROUP
-    tile, picks = aligned_zeros(GROUP * WIDE).reshape((GROUP, WIDE)), np.empty(GROUP, np.int64)
-    tops, top = np.empty((groups, WIDE), np.float32), np.empty(WIDE, np.float32)
-    best = np.empty(count)
+    top = tops[len(picks)]
     for sheet in range(len(sheets)):
-        for lane in range(WIDE):
+        for lane in range(len(top)):
             top[lane] = -2
-        for group in range(groups):
-            for i in range(GROUP):
-                picks[i] = min(group * GROUP + i, len(arms) - 1)
-            multiply(singles, picks, sheets[sheet], tile, 0)
+        for group in range(len(picks)):
+            multiply(singles, picks[group], sheets[sheet], tile, 0)
             for lane in range(len(top)):
                 high = tile[0, lane]
                 for i in range(1, GROUP):
-                    high = max(high, tile[i, lane])
-                tops[group, lane], top[lane] = high, max(top[lane], high)
+                    high = tile[i, lane] if tile[i, lane] > high else high
+                tops[group, lane], top[lane] = high, high if high > top[lane] else top[lane]
         for lane in range(min(WIDE, count - sheet * WIDE)):
             visit, bar = sheet * WIDE + lane, np.float32(top[lane] - 3 * rounding(dim))
             best[visit] = -np.inf
-            for group in range(groups):
+            for group in range(len(picks)):
                 if tops[group, lane] >= bar:
-                    for arm in range(group * GROUP, min((group + 1) * GROUP, len(arms))):
+                    for arm in picks[group]:
                         best[visit] = max(best[visit], dot(arms[arm], contexts[visit], dim))
-    return best

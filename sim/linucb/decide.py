@@ -1,94 +1,93 @@
-"""The float64 choice among the arms that the screen left."""
+"""The float64 choice among the pairs of a visit and an arm that the screen left."""
 
 import numpy as np
 
 from sim.core.arrays import Bools, Floats, Ints
-from sim.core.jit import borrowed, kernel
+from sim.core.jit import bare_kernel, subroutine
 from sim.linucb.factor import dot, variance
-from sim.linucb.formula import upper_bound
+from sim.linucb.formula import alpha_at, upper_bound
 
 TIE = 1e-9
 
 
-@kernel
-def _identical(factor: Floats, rank: Ints, theta: Floats, one: int, other: int) -> bool:
-    if rank[one] != rank[other]:
-        return False
-    for j in range(rank[one]):
-        for k in range(theta.shape[1]):
-            if theta[one, k] != theta[other, k] or factor[one, j, k] != factor[other, j, k]:
-                return False
-    return True
-
-
-@kernel
+@bare_kernel
 def decide(
     factor: Floats,
     rank: Ints,
     theta: Floats,
     logdet: Floats,
-    alphas: Floats,
+    alpha: Floats,
     offered: Bools,
+    next_twin: Ints,
     contexts: Floats,
     draws: Floats,
     barred: Ints,
-    listed: Ints,
-    starts: Ints,
+    pairs: Ints,
+    scores: Floats,
+    scratch: Ints,
     chosen: Ints,
     ucbs: Floats,
 ) -> None:
-    """Choose in float64 among each visit's listed arms and the offered arms with no rows.
+    """Choose among the pairs, their arms' twins, and the arms on offer that have no rows.
 
-    With no `starts`, every arm on offer is listed. Ties go by the visit's draw from [0, 1).
+    A pair is arm * visits + visit. Ties go by the visit's draw from [0, 1), among the arms with
+    rows in their order and then those without. `next_twin` and `barred` may be empty. `scratch`
+    has 4 rows, each with room for all pairs and for one more than all arms.
     """
-    factor, theta, contexts = borrowed(factor), borrowed(theta), borrowed(contexts)
-    arms, dim = theta.shape
-    empty, trained = np.empty(arms, np.int64), np.empty(arms, np.int64)
-    empties = learners = 0
-    for arm in range(arms):
-        empty[empties], trained[learners] = arm, arm
+    count, dim = contexts.shape
+    empty, tied, arm_of, earlier = scratch[0], scratch[1], scratch[2], scratch[3]
+    empties = 0
+    for arm in range(len(rank)):
+        empty[empties] = arm
         empties += offered[arm] and rank[arm] == 0
-        learners += offered[arm] and rank[arm] > 0
-    score, tied = np.empty(arms), np.empty(arms, np.int64)
-    twin = np.full(arms, -1)
-    own = listed if len(starts) else trained
-    for visit in range(len(contexts)):
-        x = contexts[visit]
-        first, last = (starts[visit], starts[visit + 1]) if len(starts) else (0, learners)
-        skip = barred[visit] if len(barred) else -1
+    for visit in range(count):
+        chosen[visit], ucbs[visit] = -1, -np.inf
+    # Pairs come arm by arm, so a factor is read from memory once. Meanwhile `chosen` and
+    # `earlier` chain each visit's pairs together.
+    for pair in range(len(pairs)):
+        arm, visit = divmod(pairs[pair], count)
+        alone = not len(next_twin) or next_twin[arm] < 0
+        if offered[arm] and rank[arm] and not (len(barred) and arm == barred[visit] and alone):
+            x, own_alpha = contexts[visit], alpha_at(alpha, logdet[arm])
+            spread = variance(factor[arm], rank[arm], x) if own_alpha else 0.0
+            scores[pair] = upper_bound(dot(theta[arm], x, dim), spread, own_alpha)
+            arm_of[pair], earlier[pair], chosen[visit] = arm, chosen[visit], pair
+            ucbs[visit] = max(ucbs[visit], scores[pair])
+
+    for visit in range(count):
+        x, skip = contexts[visit], barred[visit] if len(barred) else -1
         blanks = empties - (skip >= 0 and offered[skip] and rank[skip] == 0)
-        blank = upper_bound(0.0, dot(x, x, dim), alphas[empty[0]]) if blanks else -np.inf
-        best = blank
-        for entry in range(first, last):
-            arm = own[entry]
-            # Poison leaves many arms with the very same rows, and they all tie.
-            before = own[entry - 1] if entry > first else skip
-            if before != skip and arm != skip and logdet[arm] == logdet[before]:
-                if twin[arm] != before and _identical(factor, rank, theta, arm, before):
-                    twin[arm] = before
-                if twin[arm] == before:
-                    score[arm] = score[before]
-                    continue
-            spread = variance(factor[arm], rank[arm], x) if alphas[arm] else 0.0
-            mean = dot(theta[arm], x, dim) if arm != skip else -np.inf
-            score[arm] = upper_bound(mean, spread, alphas[arm])
-            best = max(best, score[arm])
-        ties = 0
-        for entry in range(first, last):
-            arm = own[entry]
-            if arm != skip and score[arm] >= best - TIE:
-                place = ties  # in order of arm, since the list's own order depends on the batch
-                while place and tied[place - 1] > arm:
-                    tied[place] = tied[place - 1]
-                    place -= 1
-                tied[place] = arm
-                ties += 1
-        options = ties + (blanks if blank >= best - TIE else 0)
+        blank = upper_bound(0.0, dot(x, x, dim), alpha_at(alpha, 0.0)) if blanks else -np.inf
+        bar, ties, pair = max(ucbs[visit], blank) - TIE, 0, chosen[visit]
+        while pair >= 0:
+            arm = arm_of[pair] if scores[pair] >= bar else -1
+            while arm >= 0:
+                tied[ties] = arm * len(pairs) + pair
+                ties += arm != skip
+                arm = next_twin[arm] if len(next_twin) else -1
+            pair = earlier[pair]
+        options = ties + (blanks if blank >= bar else 0)
         pick = int(draws[visit] * options)
-        if not options:
-            chosen[visit], ucbs[visit] = -1, best
-        elif pick < ties:
-            chosen[visit], ucbs[visit] = tied[pick], score[tied[pick]]
-        else:
+        if pick < ties:
+            arm, pair = divmod(_in_order(tied, ties, pick), len(pairs))
+            chosen[visit], ucbs[visit] = arm, scores[pair]
+        elif options:
             past_barred = blanks < empties and empty[pick - ties] >= skip
             chosen[visit], ucbs[visit] = empty[pick - ties + past_barred], blank
+
+
+@subroutine
+def _in_order(values: Ints, count: int, place: int) -> int:
+    """What would stand at `place` if the first `count` values, all different, were sorted."""
+    low, high = 0, count
+    while True:  # Hoare's selection
+        middle = (low + high) // 2
+        pivot, values[middle], below = values[middle], values[high - 1], low
+        for i in range(low, high - 1):
+            value = values[i]
+            values[i], values[below] = values[below], value
+            below += value < pivot
+        if below == place:
+            return pivot  # type: ignore[no-any-return]
+        values[high - 1] = values[below]
+        low, high = (below + 1, high) if below < place else (low, below)

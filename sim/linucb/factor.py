@@ -11,13 +11,14 @@ An arm's `factor` is a d x d array, and its `rank` says what it holds:
 import numpy as np
 
 from sim.core.arrays import Floats, Ints
-from sim.core.jit import borrowed, kernel
+from sim.core.jit import bare_kernel, subroutine
+from sim.linucb.llvm.rotation import BAND, rotate_block
 
 # Past this squared length, |x|^2 - |Wx|^2 would lose digits that the triangle keeps.
 LONG_ROW = 1e3
 
 
-@kernel
+@subroutine
 def dot(left: Floats, right: Floats, size: int) -> float:
     total = 0.0
     for k in range(size):
@@ -25,27 +26,35 @@ def dot(left: Floats, right: Floats, size: int) -> float:
     return total
 
 
-@kernel
+@subroutine
+def _four_products(
+    factor: Floats, first: int, rank: int, x: Floats
+) -> tuple[float, float, float, float]:
+    """x times four rows, which share the loads of x. Rows from `rank` on count as zeros."""
+    dim, last = len(x), rank - 1
+    a, b = factor[first], factor[min(first + 1, last)]
+    c, d = factor[min(first + 2, last)], factor[min(first + 3, last)]
+    one = two = three = four = 0.0
+    # The triangle's upper half holds zeros, so whole vectors may reach into it.
+    for k in range(min(dim, (first + 11) // 8 * 8) if rank == dim else dim):
+        one += a[k] * x[k]
+        two += b[k] * x[k]
+        three += c[k] * x[k]
+        four += d[k] * x[k]
+    return one, two * (first < last), three * (first + 1 < last), four * (first + 2 < last)
+
+
+@subroutine
 def variance(factor: Floats, rank: int, x: Floats) -> float:
     """x'A^-1 x."""
-    dim = len(x)
     total = 0.0
-    # Four rows at a time share the loads of x. The triangle's upper half holds zeros.
-    whole = rank - rank % 4
-    for j in range(0, whole, 4):
-        first = second = third = fourth = 0.0
-        for k in range(min(dim, (j + 11) // 8 * 8) if rank == dim else dim):
-            first += factor[j, k] * x[k]
-            second += factor[j + 1, k] * x[k]
-            third += factor[j + 2, k] * x[k]
-            fourth += factor[j + 3, k] * x[k]
-        total += first * first + second * second + third * third + fourth * fourth
-    for j in range(whole, rank):
-        total += dot(factor[j], x, dim) ** 2
-    return total if rank == dim else max(dot(x, x, dim) - total, 0.0)
+    for quad in range((rank + 3) // 4):
+        one, two, three, four = _four_products(factor, 4 * quad, rank, x)
+        total += one * one + two * two + three * three + four * four
+    return total if rank == len(x) else max(dot(x, x, len(x)) - total, 0.0)
 
 
-@kernel
+@subroutine
 def solve(factor: Floats, rank: int, x: Floats, out: Floats) -> None:
     """Write A^-1 x to `out`."""
     dim = len(x)
@@ -58,53 +67,43 @@ def solve(factor: Floats, rank: int, x: Floats, out: Floats) -> None:
             out[k] += along * factor[j, k]
 
 
-@kernel
-def _rotation(before: float, along: float) -> tuple[float, float, float]:
-    after = before + along * along
-    scale = 1.0 / np.sqrt(before * after)
-    return after, before * scale, along * scale
-
-
-@kernel
-def _shrink_triangle(factor: Floats, x: Floats, solved: Floats) -> float:
+@subroutine
+def _shrink_triangle(factor: Floats, x: Floats, solved: Floats, scratch: Floats) -> float:
     """Take in the row x. Leaves the old A^-1 x in `solved`, and returns 1 + x'A^-1 x."""
     dim, growth = len(x), 1.0
+    along, keep, remove = scratch[0], scratch[1], scratch[2]
     for k in range(dim):
         solved[k] = 0.0
-    if dim % 2:
-        along = factor[0, 0] * x[0]
-        growth, keep, _ = _rotation(growth, along)
-        solved[0], factor[0, 0] = along * factor[0, 0], keep * factor[0, 0]
-    # Two rows at a time, in whole vectors: the zeros above the diagonal stay zeros.
-    for j in range(dim % 2, dim, 2):
-        upper, lower, size = factor[j], factor[j + 1], min(dim, (j + 9) // 8 * 8)
-        along = next_along = 0.0
-        for k in range(size):
-            along += upper[k] * x[k]
-            next_along += lower[k] * x[k]
-        growth, keep, remove = _rotation(growth, along)
-        growth, next_keep, next_remove = _rotation(growth, next_along)
-        for k in range(size):
-            old, next_old, total = upper[k], lower[k], solved[k]
-            upper[k] = keep * old - remove * total
-            total += along * old
-            lower[k] = next_keep * next_old - next_remove * total
-            solved[k] = total + next_along * next_old
+    # A band of rows stays in the nearest cache from its products to its rotation.
+    for number in range((dim + BAND - 1) // BAND):
+        top = number * BAND
+        band = factor[top : top + BAND]
+        for quad in range((len(band) + 3) // 4):
+            j = 4 * quad
+            along[j], along[j + 1], along[j + 2], along[j + 3] = _four_products(
+                factor, top + j, dim, x
+            )
+        for j in range(len(band)):
+            keep[j], growth = growth, growth + along[j] * along[j]
+        for j in range(len(band)):
+            scale = 1.0 / np.sqrt(keep[j] * (keep[j] + along[j] * along[j]))
+            keep[j], remove[j] = keep[j] * scale, along[j] * scale
+        for block in range(number + (len(band) == BAND)):
+            rotate_block(band, along, keep, remove, solved, block * BAND)
+        for k in range(top, dim if len(band) < BAND else top):  # the corner that fills no block
+            for j in range(k - top, len(band)):
+                old = band[j, k]
+                band[j, k] = keep[j] * old - remove[j] * solved[k]
+                solved[k] += along[j] * old
     return growth
 
 
-@kernel
-def _become_triangle(factor: Floats, rank: int, scratch: Floats) -> None:
-    dim = len(factor)
-    rows = factor[dim - rank :].copy()
-    for j in range(dim):
-        for k in range(dim):
-            factor[j, k] = 1.0 if j == k else 0.0
-    for j in range(rank):
-        _shrink_triangle(factor, rows[j], scratch)
+def scratch_for(dim: int) -> tuple[Floats, Floats]:
+    """The working space of one call of `add_rows`."""
+    return np.empty((dim // 2 + 2, dim)), np.empty((3, BAND))
 
 
-@kernel
+@bare_kernel
 def add_rows(
     factor: Floats,
     rank: Ints,
@@ -115,30 +114,32 @@ def add_rows(
     rewards: Floats,
     weights: Floats,
     order: Ints,
+    waiting: Floats,
+    scratch: Floats,
 ) -> None:
     """Learn the rows listed in `order`."""
-    factor, theta, contexts = borrowed(factor), borrowed(theta), borrowed(contexts)
     dim = contexts.shape[1]
-    x, solved = np.empty(dim), np.empty(dim)
+    x, solved = waiting[-2], waiting[-1]
     for row in order:
         if not weights[row] > 0:
             continue
         arm, root = arms[row], np.sqrt(weights[row])
-        own = factor[arm]
+        own, replayed, growth = factor[arm], 0, 1.0
         for k in range(dim):
             x[k] = root * contexts[row, k]
         if rank[arm] < dim and (rank[arm] == dim // 2 or dot(x, x, dim) > LONG_ROW):
-            _become_triangle(own, rank[arm], solved)
-            rank[arm] = dim
+            replayed, rank[arm] = rank[arm], dim
+            _start_triangle(own, replayed, waiting)
         if rank[arm] == dim:
-            growth = _shrink_triangle(own, x, solved)
+            for j in range(replayed + 1):
+                growth = _shrink_triangle(own, waiting[j] if j < replayed else x, solved, scratch)
         else:
             solve(own, rank[arm], x, solved)
-            growth = 1.0 + dot(x, solved, dim)
+            growth += dot(x, solved, dim)
             shrink = 1.0 / np.sqrt(growth)
             for k in range(dim):
                 own[rank[arm], k] = solved[k] * shrink
-                own[dim - 1 - rank[arm], k] = x[k]
+            _copy(x, own[dim - 1 - rank[arm]])
             rank[arm] += 1
         step = (root * rewards[row] - dot(theta[arm], x, dim)) / growth
         for k in range(dim):
@@ -146,34 +147,55 @@ def add_rows(
         logdet[arm] += np.log(growth)
 
 
-@kernel
-def solve_pairs(factor: Floats, rank: Ints, arms: Ints, contexts: Floats) -> Floats:
+@subroutine
+def _start_triangle(factor: Floats, rank: int, kept_rows: Floats) -> None:
+    """Move a thin arm's rows to `kept_rows`, and leave the triangle of an arm with none."""
+    dim = len(factor)
+    for j in range(dim):
+        if j >= dim - rank:
+            _copy(factor[j], kept_rows[j - dim + rank])
+        for k in range(dim):
+            factor[j, k] = 0.0
+        factor[j, j] = 1.0
+
+
+@subroutine
+def _copy(source: Floats, target: Floats) -> None:
+    for k in range(len(source)):  # numba takes far longer to compile target[:] = source
+        target[k] = source[k]
+
+
+@bare_kernel
+def solve_pairs(factor: Floats, rank: Ints, arms: Ints, contexts: Floats, out: Floats) -> None:
     """A^-1 x for each arm, with its own context or with the only one."""
-    factor, contexts = borrowed(factor), borrowed(contexts)
-    out = np.empty((len(arms), contexts.shape[1]))
     for pair, arm in enumerate(arms):
         solve(factor[arm], rank[arm], contexts[pair % len(contexts)], out[pair])
-    return out
 
 
-@kernel
-def moments(factor: Floats, rank: Ints, theta: Floats, arms: Ints, contexts: Floats) -> Floats:
+@bare_kernel
+def moments(
+    factor: Floats,
+    rank: Ints,
+    theta: Floats,
+    arms: Ints,
+    contexts: Floats,
+    means: Floats,
+    variances: Floats,
+) -> None:
     """x.theta and x'A^-1 x for each arm, with its own context or with the only one."""
-    factor, theta, contexts = borrowed(factor), borrowed(theta), borrowed(contexts)
-    out = np.empty((2, len(arms)))
     for pair, arm in enumerate(arms):
         x = contexts[pair % len(contexts)]
-        out[0, pair] = dot(theta[arm], x, len(x))
-        out[1, pair] = variance(factor[arm], rank[arm], x)
-    return out
+        means[pair], variances[pair] = (
+            dot(theta[arm], x, len(x)),
+            variance(factor[arm], rank[arm], x),
+        )
 
 
-@kernel
+@bare_kernel
 def copy_factors(source: Floats, rank: Ints, target: Floats) -> None:
     """Copy only the rows in use, so that the rest of `target` never takes up memory."""
     dim = source.shape[1]
     for arm in range(len(rank)):
         for j in range(dim):
             if j < rank[arm] or j >= dim - rank[arm]:
-                for k in range(dim):
-                    target[arm, j, k] = source[arm, j, k]
+                _copy(source[arm, j], target[arm, j])

@@ -8,7 +8,7 @@ where A^-1 is diagonal, with `spectrum` on its diagonal.
 import numpy as np
 
 from sim.core.arrays import Floats
-from sim.core.jit import kernel
+from sim.core.jit import bare_kernel, kernel, subroutine
 from sim.linucb.factor import dot
 from sim.linucb.formula import upper_bound
 
@@ -59,7 +59,7 @@ def furthest(
     return ceiling
 
 
-@kernel
+@bare_kernel
 def after_copies(
     spectrum: Floats, mu: Floats, theta: Floats, count: float, reward: float, row: Floats
 ) -> tuple[float, float, float]:
@@ -75,7 +75,7 @@ def after_copies(
     return pull * (reward - dot(theta, row, len(row))), variance, np.log(growth)
 
 
-@kernel
+@subroutine
 def _on_ellipsoid(
     spectrum: Floats,
     mu: Floats,
@@ -114,7 +114,7 @@ def _on_ellipsoid(
     return value, size
 
 
-@kernel
+@subroutine
 def _best_drop(slope: float, arch: float, bonus: float, rest: float) -> tuple[float, float, float]:
     """The maximum of slope s + arch sqrt(s (1 - s)) + bonus sqrt(rest + 1 - s), with s and 1 - s.
 
@@ -151,6 +151,6 @@ def _best_drop(slope: float, arch: float, bonus: float, rest: float) -> tuple[fl
     return best, used, left
 
 
-@kernel
+@subroutine
 def _position(s: float) -> float:
     return float(np.sqrt(s) / (np.sqrt(s) + np.sqrt(1 - s)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim.core.arrays import Floats
-from sim.core.jit import kernel
+from sim.core.jit import kernel, subroutine
 from sim.linucb.factor import dot
 
 
@@ -54,7 +54,7 @@ def extreme_context(mu: Floats, nu: Floats, sign: float, out: Floats) -> None:
         out[k] = (y * c + z * s) * along[k] + (y * s - z * c) * out[k]
 
 
-@kernel
+@subroutine
 def _reject(vector: Floats, axis: Floats) -> float:
     """Remove the part along the unit `axis`, normalise the rest, and return its length."""
     overlap = dot(vector, axis, len(axis))
