@@ -16,6 +16,7 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
     SCENARIO is a TOML file, or a name from `sim list`.
     """
     start_quickly()
+    from sim.cli.precompile import compiling_ahead
     from sim.config.scenario import SWEEP_NOT_RUN, scenario_from
     from sim.config.scenario_file import read_scenario
     from sim.live.run import run
@@ -25,6 +26,6 @@ def command(scenario: str, out: Path | None, overrides: tuple[str, ...]) -> None
     if table.get("sweep"):
         click.echo(SWEEP_NOT_RUN, err=True)
     settings = scenario_from(name, table)
-    with progress("Day", settings.days) as on_day:
+    with compiling_ahead(), progress("Day", settings.days) as on_day:
         folder = run(settings, out, on_day=on_day)
     click.echo(summary(folder))

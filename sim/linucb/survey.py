@@ -26,6 +26,8 @@ from sim.linucb.screen import (
 # A survey costs about as much as scoring 100 visits a dimension with no screen at all.
 VISITS_BETWEEN_SURVEYS = 400
 GROWTH_BETWEEN_SURVEYS = 0.25
+# However small the model, a survey takes some milliseconds, as do this many multiplications.
+WORK_BETWEEN_SURVEYS = 1e9
 VISITS_WORTH_REORDERING = 100
 SHAPE_POWER = 0.7
 """M is the arms' mean A^-1 to this power. At 1 it would fit each arm's widest axis too badly."""
@@ -34,7 +36,8 @@ BLOCK_NUMBERS = 65_536
 
 
 def survey_is_due(screen: Screen) -> bool:
-    wait = VISITS_BETWEEN_SURVEYS * max(len(screen.centre), 32)
+    arms, dim = len(screen.stale), len(screen.centre)
+    wait = max(VISITS_BETWEEN_SURVEYS * max(dim, 32), WORK_BETWEEN_SURVEYS / (arms * dim**2))
     since = screen.visits - screen.surveyed_at
     return since >= max(wait, GROWTH_BETWEEN_SURVEYS * screen.surveyed_at)
 
@@ -100,7 +103,7 @@ def reorder(screen: Screen, factor: Floats, arms: Ints, contexts: Floats) -> Non
     Any of those rows bound the variance, so most visits are rid of an arm after a panel or two.
     """
     limits, dim = screen.limits, factor.shape[1]
-    if not len(arms):
+    if len(arms) * len(contexts) * dim**2 < WORK_BETWEEN_SURVEYS:
         return
     with one_blas_thread():
         axes = np.linalg.eigh(_second_moment(contexts)).eigenvectors[:, ::-1].copy()

@@ -1,10 +1,14 @@
 """Timing whole commands, start-up included."""
 
+import os
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -12,11 +16,24 @@ SIM = [sys.executable, "-c", "from sim.cli import main; main()"]
 ROOT = Path(__file__).parents[2]
 
 
-def measure(*arguments, program=SIM):
-    """The seconds and the peak resident gigabytes of one command."""
+class TimedRun(NamedTuple):
+    seconds: float
+    memory: float
+    folder: str
+
+
+def measure(*arguments, program=SIM, root=ROOT, cache=None):
+    """The seconds and the peak resident gigabytes of one command, in the checkout at `root`."""
+    env = (
+        os.environ
+        | {"PYTHONPATH": str(root.resolve())}
+        | ({"POISONSIM_CACHE": cache} if cache else {})
+    )
     command = [*program, *map(str, arguments)]
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=ROOT)
+    process = psutil.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=root, env=env
+    )
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)
@@ -25,6 +42,14 @@ def measure(*arguments, program=SIM):
     if process.returncode:
         sys.exit(errors.decode())
     return seconds, peak / 1e9
+
+
+def whole_command(scratch, *arguments, repeats=5, **how):
+    """The median seconds and the peak memory of `sim run`, and a folder that it wrote."""
+    folders = [tempfile.mkdtemp(dir=scratch) for _ in range(repeats)]
+    runs = [measure("run", *arguments, "--out", folder, **how) for folder in folders]
+    seconds, memory = zip(*runs, strict=True)
+    return TimedRun(statistics.median(seconds), max(memory), folders[0])
 
 
 def settings(**dotted):

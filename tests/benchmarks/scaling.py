@@ -6,6 +6,7 @@ python -m tests.benchmarks.scaling [sizes] [plugins] [long]
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import sim
 from sim.attacks import ATTACKS
@@ -34,33 +35,32 @@ def long():
     print("10 million visits, 10,000 days:", command(days=10_000))
 
 
-def plugins():
-    def seconds(days, **tables):
-        scenario = {
-            "days": days,
-            "world": {
-                "source": "generated",
-                "shape": "positive",
-                "users": 2000,
-                "arms": 10,
-                "dim": 10,
-            },
-            "site": {"visits_per_day": 200},
-        }
+def growth(name, days=30):
+    """With this attack or defense on a small site: the seconds for ten times the days, and by how
+    many times the seconds and the stored bytes grew."""
+    attack = {"method": name, "first_day": 2, "targets": "random"}
+    scenario = {
+        "world": {"source": "generated", "shape": "positive", "users": 2000, "arms": 10, "dim": 10},
+        "site": {"visits_per_day": 200},
+    } | ({"defenses": [{"kind": name}]} if name in DEFENSES else {"attack": attack})
+
+    def run(days):
         with tempfile.TemporaryDirectory() as folder:
             started = time.perf_counter()
-            sim.run(scenario | tables, folder)
-            return time.perf_counter() - started
+            sim.run(scenario | {"days": days}, folder)
+            seconds = time.perf_counter() - started
+            return seconds, sum(file.stat().st_size for file in Path(folder).rglob("*.parquet"))
 
+    _, short, long = run(3), run(days), run(10 * days)  # the first may compile
+    return long[0], long[0] / short[0], long[1] / short[1]
+
+
+def plugins():
     print("Ten times the days (30, then 300; 10 arms, 10 dimensions, 200 visits a day):")
-    attack = {"first_day": 2, "targets": "random"}
-    cases = {name: {"attack": attack | {"method": name}} for name in ATTACKS if name != "file"}
-    for name, tables in (
-        cases | {kind: {"defenses": [{"kind": kind}]} for kind in DEFENSES}
-    ).items():
-        seconds(3, **tables)
-        short, long = seconds(30, **tables), seconds(300, **tables)
-        print(f"  {name:<15}{short:6.2f} s{long:7.2f} s{long / short:6.1f} times", flush=True)
+    for name in [*ATTACKS, *DEFENSES]:
+        if name not in ("file", "shill", "audience"):  # these need other settings
+            seconds, times, _ = growth(name)
+            print(f"  {name:<15}{seconds:7.2f} s{times:6.1f} times", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,7 @@ python -m tests.benchmarks.worlds
 
 import tempfile
 
-from tests.benchmarks.command import settings
-from tests.benchmarks.speed import whole_command
+from tests.benchmarks.command import settings, whole_command
 
 SITES = {
     "MovieRec": {},

@@ -8,6 +8,7 @@ import pytest
 
 import sim
 from sim.attacks import ATTACKS
+from sim.cli.progress import COMPILING
 from sim.config.scenario_file import shipped_scenarios
 from sim.defenses import DEFENSES
 from tests.small import SMALL, column, invoke, run_small, small_arguments
@@ -59,7 +60,8 @@ def test_bad_input_gets_one_message_and_no_folder(tmp_path, changes, message):
     np.savez("nan.npz", users=np.eye(2), arms=[[1, np.nan]])
     np.savez("zero.npz", users=np.zeros((2, 2)), arms=np.eye(2))
     result = invoke(*small_arguments("out", changes))
-    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    lines = [line for line in result.stderr.splitlines() if line != COMPILING]
+    assert (result.exit_code, result.stdout, len(lines)) == (2, "", 1)
     assert message in result.stderr and not (tmp_path / "out").exists()
 
 

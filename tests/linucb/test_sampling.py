@@ -94,6 +94,7 @@ def test_the_screen_batches_and_threads_change_nothing(seed, dim, size, alpha, s
         patch.setattr(scoring, "WORTH_SCREENING", 0)
         patch.setattr(scoring, "WORTH_THREADS", 1)
         patch.setattr(scoring.survey, "VISITS_BETWEEN_SURVEYS", 5)
+        patch.setattr(scoring.survey, "WORK_BETWEEN_SURVEYS", 1)
         patch.setenv("POISONSIM_THREADS", "3")
         parts = [
             model.sample(contexts[own], draws[own]) for own in np.split(np.arange(300), [1, 90])

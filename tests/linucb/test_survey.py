@@ -14,6 +14,7 @@ from tests.naive import Naive
 def _survey_and_reorder_small_sites():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(survey, "VISITS_BETWEEN_SURVEYS", 8)
+        patch.setattr(survey, "WORK_BETWEEN_SURVEYS", 1)
         patch.setattr(survey, "VISITS_WORTH_REORDERING", 6)
         yield
 
