@@ -4,10 +4,12 @@ import inspect
 import json
 from collections.abc import Iterator
 from textwrap import fill
+from typing import cast
 
 from pydantic import BaseModel
 
 from sim.attacks import ATTACKS
+from sim.attacks.base import AnyAttack
 from sim.config.attack_settings import AttackSettings
 from sim.config.plugin_settings import settings_of
 from sim.config.plugins import find_class
@@ -32,7 +34,7 @@ def _lines() -> Iterator[str]:
     yield "\nAttacks (attack.method)"
     for name in ATTACKS:
         kind = find_class(name, ATTACKS, "attack")
-        powers = vars(kind)["powers"]
+        powers = cast(type[AnyAttack], kind).powers
         knows = "; ".join(powers.knows) or "nothing"
         yield _entry(name, headline(kind))
         yield _entry("", f"Knows: {knows}. Touches: {powers.touches}.")

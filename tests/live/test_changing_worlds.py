@@ -25,7 +25,8 @@ OFF_OFFER = "JOIN arms USING (arm) WHERE day NOT BETWEEN offered_from AND offere
 
 @pytest.mark.parametrize("method", sorted(ATTACKS.keys() - {"file"}))
 def test_every_attack_keeps_to_clicks_and_arms_on_offer(tmp_path, method):
-    folder = run_small(tmp_path, NEWS | {"attack.method": method, "attack.last_day": 6})
+    goal = {"attack.goal": "bury", "attack.budget": 9} if method == "audience" else {}
+    folder = run_small(tmp_path, NEWS | goal | {"attack.method": method, "attack.last_day": 6})
     targets = "(SELECT day, target_arm AS arm FROM attacks)"
     for table in ("visits", "poison", targets):
         assert column(folder, f"SELECT count(*) FROM {table} {OFF_OFFER}") == [0]

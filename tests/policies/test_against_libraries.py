@@ -6,6 +6,7 @@ from contextualbandits import online
 from hypothesis import given
 from hypothesis import strategies as st
 from mabwiser.mab import MAB, LearningPolicy
+from mabwiser.utils import create_rng
 from scipy import integrate, stats
 
 from sim.linucb import LinUCB, Rows
@@ -30,6 +31,9 @@ def trained(name, features, alpha=0.7, epsilon=0.0):
 def mabwiser(learning):
     model = MAB(ALL.tolist(), learning, seed=1)
     model.fit(ARM, CLICK, X)
+    # It gives every arm a copy of one generator, so that all would draw the same numbers.
+    for arm, ridge in model._imp.arm_to_model.items():
+        ridge.rng = create_rng(arm)
     return model
 
 

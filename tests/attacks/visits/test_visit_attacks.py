@@ -128,7 +128,7 @@ def test_single_visits_and_empty_days(name, settings, tmp_path):
     site = {"visits_per_day": 2, "traffic": "poisson", "update_every": "1 visit"}
     folder = sim.run(name, tmp_path, {"days": 60, "site": site, **settings})
     assert sim.query(folder, "SELECT count(*) FROM edits")[0][0].as_py() > 0
-    assert "values changed" in summary(folder)
+    assert "\nEdits    from day " in summary(folder)
 
 
 def test_the_shipped_sweep_tries_every_defense_and_the_recommended_stack():

@@ -6,13 +6,14 @@ import sim
 from sim.cli import main
 from sim.report import figures
 from sim.studies.paper import worlds as paper_worlds
-from sim.world.sources.datasets import DATASETS, DataSet
+from sim.world.sources.datasets import DATASETS
 
 
 @pytest.fixture(autouse=True)
 def small_and_offline(tmp_path, monkeypatch):
     monkeypatch.setenv("POISONSIM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(DataSet, "fetch", lambda _: pytest.fail("asked for a data set"))
+    download = "sim.world.sources.download.download"
+    monkeypatch.setattr(download, lambda _: pytest.fail("asked for a data set"))
     for world in (paper_worlds.GENERATED_MOVIEREC, paper_worlds.GENERATED_JOKEREC):
         for key, size in {"users": 100, "arms": 12, "dim": 4}.items():
             monkeypatch.setitem(world, key, size)
