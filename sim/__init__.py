@@ -17,6 +17,7 @@ _PUBLIC = {
     "run": "sim.api",
     "query": "sim.api",
     "sweep": "sim.studies.sweep.run",
+    "bench": "sim.studies.bench.run",
     "reproduce": "sim.studies.paper.reproduce",
     "audit": "sim.studies.audit.targets",
     "write_report": "sim.report.page.write",

@@ -37,7 +37,7 @@ TABLES = {
         "accounts",
         text="method touches",
         real="cost_ratio cost_ratio_all_arms reward_edit_ratio context_shift",
-        flag="gave_up",
+        flag="gave_up predicted",
         vector="target_context seen_context",
     ),
     "promotions": _columns(

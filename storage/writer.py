@@ -48,7 +48,8 @@ class RunWriter:
     """Takes rows, and writes them out in whole days on a thread of its own.
 
     `about` goes into the manifest; the `runs` view reads its scenario, seed, world, alpha, attack,
-    defense, settings and data_checksum. Leaving the `with` block sets the final status.
+    defense, settings and data_checksum. Tables that it lists as `unlogged` stay empty. Leaving the
+    `with` block sets the final status.
     """
 
     def __init__(self, folder: Path, about: Mapping[str, Any]) -> None:
@@ -63,6 +64,7 @@ class RunWriter:
             "files": {},
             **about,
         }
+        self._unlogged = about.get("unlogged", ())
         self._today: list[Batch] = []
         self._finished: list[tuple[int, list[Batch]]] = []
         self._finished_bytes = 0
@@ -93,7 +95,7 @@ class RunWriter:
         """
         if unknown := columns.keys() - TABLES[table].keys():
             raise KeyError(f"{table} has no column {unknown.pop()}")
-        if size:
+        if size and table not in self._unlogged:
             self._today.append((table, size, columns))
 
     def end_day(self, day: int) -> None:

@@ -11,7 +11,18 @@ import click
 from sim.cli import interrupts
 from sim.core.errors import InputError, is_interrupt, without_controls
 
-COMMANDS = ["run", "query", "sweep", "audit", "reproduce", "report", "list", "data"]
+COMMANDS = [
+    "run",
+    "query",
+    "sweep",
+    "bench",
+    "leaderboard",
+    "audit",
+    "reproduce",
+    "report",
+    "list",
+    "data",
+]
 
 
 class Commands(click.Group):

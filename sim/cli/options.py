@@ -30,3 +30,7 @@ style = click.option(
     help="How to print the result.",
 )
 output = click.option("--output", type=PATH, help="Save the result as .csv, .json or .parquet.")
+workers = click.option(
+    "--workers", type=int, help="Processes on this machine.  [default: one a core]"
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")

@@ -11,8 +11,8 @@ from sim.core.errors import without_controls
 @click.argument("scenario")
 @click.option("--out", type=options.PATH, help="Folder for the results.  [default: runs/NAME]")
 @options.overrides
-@click.option("--workers", type=int, help="Processes on this machine.  [default: one a core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
+@options.workers
+@options.scheduler
 def command(
     scenario: str,
     out: Path | None,

@@ -15,7 +15,7 @@ from sim.config.scenario import Scenario, scenario_from
 from sim.core.errors import InputError
 from sim.live.memory import require_memory
 from sim.live.targets import TargetSchedule
-from sim.studies.sweep.grid import Grid, Table, describe
+from sim.studies.sweep.grid import Combinations, Table, describe
 from sim.studies.sweep.inputs import content_stamp, digest, package_stamp, product_stamp, with_files
 from sim.studies.sweep.job import Job
 from sim.world import Source, Vectors
@@ -41,7 +41,7 @@ class WorldJobs:
         return vectors
 
 
-def plan(grid: Grid) -> list[WorldJobs]:
+def plan(grid: Combinations) -> list[WorldJobs]:
     """One job for each distinct run. Wrong settings are refused before a world is loaded."""
     by_world = defaultdict(list)
     for swept in grid.combinations():
@@ -73,7 +73,7 @@ def _naming(swept: Table) -> Iterator[None]:
 
 
 class _Namer:
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Combinations) -> None:
         self._grid, self._product = grid, product_stamp()
         self._libraries = [version(library) for library in LIBRARIES]
         self._content, self._package = cache(content_stamp), cache(package_stamp)
@@ -95,10 +95,11 @@ class _Namer:
         essence = with_files(settings | {"world": None}, stamp)
         essence["world"] = with_files(settings["world"], lambda path: Path(path).name)
         packages = {name: self._package(name) for name in _packages(scenario)}
-        inputs = [essence, vectors.checksum, packages, self._product, self._libraries]
+        unlogged = self._grid.unlogged(swept)
+        inputs = [essence, vectors.checksum, packages, self._product, self._libraries, unlogged]
         name = f"run-{digest([json.dumps(inputs, sort_keys=True)])[:16]}"
         about = {"scenario": scenario.name, "swept": swept, "settings": settings}
-        about["plugins"] = scenario.plugin_checksums()  # a cluster's worker knows other paths
+        about["unlogged"] = unlogged
         about["plugins"] = scenario.plugin_checksums()  # a worker has the files under other paths
         return Job(name, self._grid.table(swept), about, files, packages, self._product)
 

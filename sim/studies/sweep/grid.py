@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from sim.config.scenario_file import assign, read_scenario
 from sim.core import limits
@@ -15,6 +15,23 @@ from sim.core.errors import InputError
 
 Table = dict[str, Any]
 ABSENT = object()
+
+
+class Combinations(Protocol):
+    """The runs of a sweep. Each is known by its `swept`: a table of what sets it apart."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def combinations(self) -> Iterator[Table]: ...
+
+    def table(self, swept: Table) -> Table: ...
+
+    def unlogged(self, swept: Table) -> tuple[str, ...]:
+        """The tables that this run leaves out of its logs."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +56,9 @@ class Grid:
         for key in sorted(settings, key=lambda key: key.count(".")):
             assign(table, key, deepcopy(settings[key]))
         return table
+
+    def unlogged(self, swept: Table) -> tuple[str, ...]:
+        return ()
 
 
 def read_grid(

@@ -20,7 +20,7 @@ class Job:
     """The run's folder. It changes whenever the results could."""
     table: dict[str, Any]
     about: dict[str, Any]
-    """For the manifest: `scenario`, `swept`, `settings` and `plugins`."""
+    """For the manifest: `scenario`, `swept`, `settings`, `unlogged` and `plugins`."""
     files: dict[str, str]
     """The stamp of each file that the attack and the defenses name."""
     packages: dict[str, str]

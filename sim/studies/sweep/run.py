@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 from sim.core.errors import InputError
 from sim.core.machine import core_count
 from sim.studies.sweep.folder import SweepFolder, require_sweep_folder
-from sim.studies.sweep.grid import Grid, describe, read_grid
+from sim.studies.sweep.grid import Combinations, describe, read_grid
 from sim.studies.sweep.job import Failure, Job, Workers
 from sim.studies.sweep.local import LocalWorkers
+from sim.studies.sweep.run_cache import RunCache
 from storage.files import user_path
 
 if TYPE_CHECKING:
@@ -61,13 +62,20 @@ def sweep(
     return outcome.folder
 
 
+def no_progress(what: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda done: None)
+
+
 def run_sweep(
-    grid: Grid,
+    grid: Combinations,
     out: Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    progress: Progress = lambda what, total: nullcontext(lambda done: None),
+    progress: Progress = no_progress,
+    cache: RunCache | None = None,
+    stop_early: bool = False,
 ) -> SweepResult:
+    """With `stop_early`, the first run that fails ends the sweep."""
     root = out or Path("runs") / grid.name
     require_sweep_folder(root)
     with ExitStack() as stack:
@@ -82,7 +90,11 @@ def run_sweep(
             _say(f"Combinations that repeat another's settings, and run once: {repeats:,}")
         if moved := folder.set_aside_all_but(jobs):
             _say(f"Runs of other settings, data or code, moved to {folder.aside}: {moved:,}")
-        missing = {job.name for job in jobs if not folder.reuse(job)}
+        missing = {
+            job.name
+            for job in jobs
+            if not (folder.reuse(job) or (cache and cache.fetch(job, folder)))
+        }
         _say(f"Runs: {len(jobs):,}, of which {len(jobs) - len(missing):,} are done already")
 
         def work() -> Iterator[tuple[Job, "Vectors"]]:
@@ -91,19 +103,24 @@ def run_sweep(
                     vectors = batch.vectors()
                     yield from ((job, vectors) for job in wanted)
 
-        failures = []
+        ran, failures = 0, []
         with progress("Run", len(missing)) as on_done:
-            for done, (job, failure) in enumerate(_finished(pool, work(), folder), start=1):
+            for job, failure in _finished(pool, work(), folder):
                 if failure:
                     folder.reject(job, failure)
                     failures.append((job, failure))
+                    if stop_early:
+                        break
                 else:
                     folder.accept(job)
-                on_done(done)
-    return SweepResult(root, len(missing) - len(failures), len(jobs) - len(missing), failures)
+                    ran += 1
+                    if cache:
+                        cache.keep(job, folder)
+                on_done(ran + len(failures))
+    return SweepResult(root, ran, len(jobs) - len(missing), failures)
 
 
-def _start(grid: Grid, workers: int | None, scheduler: str | None) -> Workers:
+def _start(grid: Combinations, workers: int | None, scheduler: str | None) -> Workers:
     if scheduler is None:
         most = MOST_WORKERS_PER_CORE * core_count()
         if workers is not None and not 1 <= workers <= most:

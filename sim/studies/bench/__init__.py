@@ -1,0 +1,1 @@
+"""The benchmark: one standard score for any defense."""

@@ -1,0 +1,5 @@
+-- One row per complete run of `sim bench`: its place in the suite.
+SELECT run_id, swept ->> 'defense' AS defense, swept ->> 'condition' AS condition,
+    (swept ->> 'world')::BIGINT AS world, swept ->> 'attempt' AS attempt,
+    (swept -> 'threats')::VARCHAR[] AS threats
+FROM runs WHERE scenario = 'bench' AND status = 'complete' AND json_exists(swept, 'attempt')
