@@ -12,7 +12,7 @@ import numpy as np
 
 from sim.core.arrays import Floats, Ints
 from sim.core.jit import bare_kernel, subroutine
-from sim.linucb.llvm.rotation import BAND, rotate_block
+from sim.linucb.llvm.doubles import BAND, four_products, rotate_block
 
 # Past this squared length, |x|^2 - |Wx|^2 would lose digits that the triangle keeps.
 LONG_ROW = 1e3
@@ -27,29 +27,11 @@ def dot(left: Floats, right: Floats, size: int) -> float:
 
 
 @subroutine
-def _four_products(
-    factor: Floats, first: int, rank: int, x: Floats
-) -> tuple[float, float, float, float]:
-    """x times four rows, which share the loads of x. Rows from `rank` on count as zeros."""
-    dim, last = len(x), rank - 1
-    a, b = factor[first], factor[min(first + 1, last)]
-    c, d = factor[min(first + 2, last)], factor[min(first + 3, last)]
-    one = two = three = four = 0.0
-    # The triangle's upper half holds zeros, so whole vectors may reach into it.
-    for k in range(min(dim, (first + 11) // 8 * 8) if rank == dim else dim):
-        one += a[k] * x[k]
-        two += b[k] * x[k]
-        three += c[k] * x[k]
-        four += d[k] * x[k]
-    return one, two * (first < last), three * (first + 1 < last), four * (first + 2 < last)
-
-
-@subroutine
 def variance(factor: Floats, rank: int, x: Floats) -> float:
     """x'A^-1 x."""
     total = 0.0
     for quad in range((rank + 3) // 4):
-        one, two, three, four = _four_products(factor, 4 * quad, rank, x)
+        one, two, three, four = four_products(factor, 4 * quad, rank, x)
         total += one * one + two * two + three * three + four * four
     return total if rank == len(x) else max(dot(x, x, len(x)) - total, 0.0)
 
@@ -80,7 +62,7 @@ def _shrink_triangle(factor: Floats, x: Floats, solved: Floats, scratch: Floats)
         band = factor[top : top + BAND]
         for quad in range((len(band) + 3) // 4):
             j = 4 * quad
-            along[j], along[j + 1], along[j + 2], along[j + 3] = _four_products(
+            along[j], along[j + 1], along[j + 2], along[j + 3] = four_products(
                 factor, top + j, dim, x
             )
         for j in range(len(band)):

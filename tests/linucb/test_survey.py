@@ -63,6 +63,7 @@ def test_a_ceiling_is_dropped_when_its_arm_loses_rows():
     model, naive, rows = LinUCB(12, 20), Naive(12, 20), history(rng, 2000, 20)
     learn(rows, model, naive)
     contexts = visitors(rng, 200, 20)
+    model.choose(contexts)
     with model.supposing(history(rng, 2000, 20, weight=900.0)):
         model.choose(visitors(rng, 3000, 20))
     assert_same_choices(model, naive, contexts, rng)

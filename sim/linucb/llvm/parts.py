@@ -40,10 +40,31 @@ def broadcast(builder: Any, kind: Any, value: Any) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), kind.count)(None))
 
 
-def multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
-    kind = left.type
-    name = f"llvm.fmuladd.v{kind.count}{kind.element.intrinsic_name}"
-    function = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(kind, [kind] * 3), name
+def load_first(builder: Any, kind: Any, start: Any, count: Any) -> Any:
+    """A vector with the first `count` numbers from `start`, then zeros. It reads no further."""
+    lanes = ir.VectorType(INDEX, kind.count)
+    mask = builder.icmp_signed(
+        "<", lanes(list(range(kind.count))), broadcast(builder, lanes, count)
     )
-    return builder.call(function, [left, right, total])
+    terms = [vector_at(builder, kind, start, 0), ir.IntType(32)(8), mask, kind(None)]
+    return _call(builder, f"llvm.masked.load.{_name(kind)}.p0", kind, terms)
+
+
+def multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.{_name(left.type)}", left.type, [left, right, total])
+
+
+def plus_lanes(builder: Any, total: Any, vector: Any) -> Any:
+    name = f"llvm.vector.reduce.fadd.{_name(vector.type)}"
+    return _call(builder, name, total.type, [total, vector], fastmath=("reassoc", "nsz"))
+
+
+def _name(kind: Any) -> str:
+    return f"v{kind.count}{kind.element.intrinsic_name}"
+
+
+def _call(builder: Any, name: str, result: Any, terms: list[Any], **options: Any) -> Any:
+    shape = ir.FunctionType(result, [term.type for term in terms])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, shape, name), terms, **options
+    )

@@ -14,6 +14,7 @@ from sim.linucb.llvm.parts import (
     broadcast,
     load,
     multiply_add,
+    plus_lanes,
     row_start,
     vector_at,
 )
@@ -73,13 +74,10 @@ def add_squares(_typing: Any, rows: Any, picks: Any, panel: Any, out: Any, depth
         picked = [load(builder, picks.data, INDEX(i)) for i in range(ROWS)]
         starts = [row_start(builder, rows, pick) for pick in picked]
         products = _tile(builder, starts, 1, panel, LANES, values[4])
-        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), VECTOR])
-        name = f"llvm.vector.reduce.fadd.v{SPAN}f32"
-        add_lanes = cgutils.get_or_insert_function(builder.module, shape, name)
         for pick, product in zip(picked, products, strict=True):
             total = builder.gep(out.data, [pick])
-            terms = [builder.load(total), _plus_squares(builder, VECTOR(None), product)]
-            builder.store(builder.call(add_lanes, terms, fastmath=("reassoc",)), total)
+            squares = _plus_squares(builder, VECTOR(None), product)
+            builder.store(plus_lanes(builder, builder.load(total), squares), total)
 
     return types.void(rows, picks, panel, out, types.int64), generate
 
