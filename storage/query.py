@@ -47,8 +47,10 @@ class Runs:
         folders: dict[str, Path] = {}
         for folder in find_runs(self.root):
             require_utf8(str(folder.absolute()), "The folder's name")
-            manifest = self.manifests[folder] = read_manifest(folder)
-            if (first := folders.setdefault(manifest["run_id"], folder)) != folder:
+            manifest = read_manifest(folder)
+            if (first := folders.setdefault(manifest["run_id"], folder)) == folder:
+                self.manifests[folder] = manifest
+            elif not (manifest.get("from_cache") or self.manifests[first].get("from_cache")):
                 raise InputError(f"{folder} is a copy of {first}, so the run would count twice.")
         if not self.manifests:
             raise InputError(f"{self.root} holds no runs.")

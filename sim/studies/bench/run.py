@@ -21,7 +21,7 @@ from sim.studies.sweep.run_cache import RunCache
 from storage.files import user_path
 from storage.writer import require_empty
 
-RESULT, PAGE, RUNS = "result.json", "report.html", "runs"
+RESULT, PAGE, RUNS = "result.json", "bench.html", "runs"
 
 
 def bench(
@@ -38,7 +38,7 @@ def bench(
     """Score a defense on the standard suite, and return the folder of its results.
 
     `defense` is a shipped name, "my_file.py:MyDefense", a dict such as {"kind": "residual",
-    "c": 2}, or a list of those for a stack. The folder holds result.json and report.html, and
+    "c": 2}, or a list of those for a stack. The folder holds result.json and bench.html, and
     `sim.query(folder, "FROM bench_scores")` gives the scores as a table.
     """
     several = isinstance(defense, Sequence) and not isinstance(defense, str)

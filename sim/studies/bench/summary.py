@@ -40,7 +40,7 @@ def _gains(result: BenchResult) -> list[list[str]]:
     conditions, threats = (
         sorted(dict.fromkeys(names), key=ALL.__eq__) for names in zip(*own, strict=True)
     )
-    lines = [["", *threats, "proven floor", "learning kept"]]
+    lines = [["", *threats, "floor of lead_0", "learning kept"]]
     for condition in conditions:
         gains = [figure(own.get((condition, threat), {}), "gain").value for threat in threats]
         floor = figure(own.get((condition, "lead_0"), {}), "floor").value

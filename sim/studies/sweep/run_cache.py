@@ -4,7 +4,7 @@ import secrets
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sim.studies.sweep.folder import SweepFolder
@@ -24,7 +24,8 @@ class RunCache:
             return False
         with suppress(OSError):
             _copy_whole(cached, folder.root / job.name)
-        if not (whole := folder.reuse(job)):
+        # Queries then know that the other copies of this run are no mistake.
+        if not (whole := folder.reuse(replace(job, about=job.about | {"from_cache": True}))):
             shutil.rmtree(cached, ignore_errors=True)
         return whole
 

@@ -22,7 +22,7 @@ def first(tmp_path_factory):
     """A finished benchmark, and a cache that holds nothing else."""
     folder = tmp_path_factory.mktemp("bench")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sim.studies.bench.run.cache_entry", lambda *_: folder / "cache")
+        patch.setattr("sim.studies.bench.run.cache_entry", lambda *_: folder / ".cache")
         arguments = ["bench", "residual", f"{SUSPECTS}:KeepsAll", "--set=defenses.0.c=2", *PART]
         yield folder / "out", arguments, invoke(*arguments, "--out", folder / "out")
 
@@ -36,7 +36,7 @@ def test_the_terminal_the_page_and_the_result_show_the_entry_and_every_baseline(
     assert (result["quick"], result["shift"]) == (True, 7)
     assert len(result["scores"]) == len(records(out, "FROM bench_scores"))
     assert str(SUSPECTS.parent) not in json.dumps(result)
-    for text in (done.stdout, (out / "report.html").read_text("utf-8")):
+    for text in (done.stdout, (out / "bench.html").read_text("utf-8")):
         assert all(words in text for words in [*names, "generated", "Quick:", "shifted by 7"])
 
 
@@ -48,14 +48,19 @@ def test_the_same_command_resumes_and_gives_the_same_result(first):
     assert (out / "result.json").read_text() == before
 
 
-def test_another_folder_takes_the_baselines_from_the_cache_unless_damaged(first, tmp_path, capsys):
+def test_another_folder_takes_the_baselines_from_the_cache_unless_damaged(first, capsys):
     out, *_ = first
-    next((out.parent / "cache").glob("run-*/days/*.parquet")).write_bytes(b"")
+    next((out.parent / ".cache").glob("run-*/days/*.parquet")).write_bytes(b"")
     only = ["low_traffic", "lead_0"]
-    sim.bench({"kind": "huber"}, tmp_path, quick=True, shift=7, only=only, workers=1)
+    other = sim.bench(
+        {"kind": "huber"}, out.parent / "other", quick=True, shift=7, only=only, workers=1
+    )
     assert "Runs: 16, of which 11 are done already" in capsys.readouterr().err
     sql = "FROM bench_scores WHERE defense = 'constant weight'"
-    assert records(tmp_path, sql) == [pytest.approx(row) for row in records(out, sql)]
+    assert records(other, sql) == [pytest.approx(row) for row in records(out, sql)]
+    assert len(records(out.parent, "FROM runs")) == 16 + 4 + 1
+    with pytest.raises(sim.InputError, match="several benchmarks"):
+        records(out.parent, sql)
 
 
 def test_a_fault_in_the_defense_stops_at_once_and_names_its_line(first, tmp_path):
