@@ -20,6 +20,7 @@ _PUBLIC = {
     "bench": "sim.studies.bench.run",
     "reproduce": "sim.studies.paper.reproduce",
     "audit": "sim.studies.audit.targets",
+    "scan": "sim.studies.audit.scan.run",
     "write_report": "sim.report.page.write",
     "InputError": "sim.core.errors",
     "LinUCB": "sim.linucb",
