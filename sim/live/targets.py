@@ -60,8 +60,12 @@ class TargetSchedule:
 
     def promoted_arm(self) -> int:
         """For an attack on one arm throughout. A listed arm may come on offer later."""
-        target = None if self._listed else self.of(self._settings.first_day)
-        return target.arm if target else self._listed[0][2]
+        day, catalogue = self._settings.first_day, self._world.catalogue
+        if not (target := None if self._listed else self.of(day)):
+            return self._listed[0][2]
+        # An arm on its last day has no shows left to gain or lose, so the newest stands in.
+        leaving = catalogue.turns_over and catalogue.last_day[target.arm] <= day
+        return catalogue.on_offer(day).stop - 1 if leaving else target.arm
 
     def _require_on_offer(self, arm: int, name: int | str) -> None:
         settings, catalogue = self._settings, self._world.catalogue

@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import pytest
 from click.testing import CliRunner
 from matplotlib.text import Text
@@ -78,7 +80,7 @@ def test_a_seed_fixes_each_trial_however_many_there_are(tmp_path, drawn):
     assert first_two("a", trials=2) == first_two("b", trials=3) != first_two("c", trials=2, seed=2)
 
 
-def test_cached_data_is_chosen_with_a_threshold_that_suits_it(tmp_path):
+def test_cached_data_is_chosen_with_a_threshold_that_suits_it(tmp_path, monkeypatch):
     def chosen(path=None, min_ratings=None):
         world = paper_worlds.movierec_world(path, min_ratings)
         return world.get("name"), world.get("min_ratings")
@@ -87,6 +89,7 @@ def test_cached_data_is_chosen_with_a_threshold_that_suits_it(tmp_path):
         DATASETS[name].folder.mkdir(parents=True)
         for file in DATASETS[name].files:
             (DATASETS[name].folder / file).touch()
+            monkeypatch.setitem(DATASETS[name].files, file, sha256().hexdigest())
 
     assert chosen() == (None, None)
     cache("ml-100k")
