@@ -181,3 +181,25 @@ def _view(log, model, day, rng):
     today = log.rows[(log.days > day - 1) & (log.days <= day) & ~log.fake]
     traffic = Traffic(lambda: (today.context, today.account), len(today), 1.0)
     return View(model, day, rng, traffic=traffic, pending=today)
+
+
+def one_hot_log(seed, rewards="clicks", rows=30_000, arms=20):
+    """Generated: a few categories, arms and segments that differ widely, and busy and quiet days.
+
+    The arms are shown at random, some far more than others.
+    """
+    rng = np.random.default_rng(seed)
+    values = [rng.choice(size, rows, p=rng.dirichlet(np.ones(size))) for size in (2, 5, 12)]
+    contexts = np.hstack([np.eye(size)[v] for size, v in zip((2, 5, 12), values, strict=True)])
+    shown = rng.choice(arms, rows, p=rng.dirichlet(np.full(arms, 2.0)))
+    days = np.sort(rng.uniform(0, 21, rows))
+    tastes = rng.normal(0, 0.4, (arms, contexts.shape[1])) + rng.normal(0, 0.2, (arms, 1))
+    liking = np.vecdot(contexts, tastes[shown]) + rng.normal(0, 0.25, 21)[days.astype(int)]
+    reward = 1.0 * (rng.random(rows) < 1 / (1 + np.exp(3.5 - liking)))
+    if rewards == "revenue":
+        reward *= rng.lognormal(2, 0.7, arms)[shown] * rng.integers(1, 4, rows)
+    elif rewards == "stars":
+        reward = np.round(3.5 + liking + rng.normal(0, 0.8, rows)).clip(1, 5)
+    logged = Rows.of(shown, contexts, reward, account=np.arange(rows))
+    allowed = AllowedRows.within(contexts, reward)
+    return Planted(logged, days, np.zeros(rows, bool), 0.1, allowed, has_accounts=False)

@@ -88,7 +88,7 @@ def _rarity_in(sample: Floats) -> Callable[[Floats], Floats]:
     width = np.maximum(np.ptp(sample, axis=0) / (BINS - 1), TOLERANCE / dim)
 
     def bins(scaled: Floats) -> Ints:
-        places = ((scaled - low) / width + 0.5).clip(0, BINS - 1).astype(np.int64)
+        places: Ints = ((scaled - low) / width + 0.5).clip(0, BINS - 1).astype(np.int64)
         return places + BINS * np.arange(dim)
 
     rarity = -np.log((np.bincount(bins(sample).ravel(), minlength=BINS * dim) + 1) / len(sample))

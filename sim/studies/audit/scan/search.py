@@ -25,6 +25,8 @@ from sim.studies.audit.scan.strangers import borrowed_contexts, foreign_contexts
 
 # The evidence that an alarm needs, beyond the log of the number of groups of its kind.
 ALARM = 6.0
+# A real visitor may well give one arm the same reward nearly this often.
+LEAST_LASTING = 8
 # A row of such a group is suspect if the chance that it is honest is below this.
 DOUBT = 0.8
 # Below this its weight is 0, since on a quiet arm even a part of a fake click counts for much.
@@ -105,7 +107,7 @@ class Search:
                 dispersion = dispersions.get(ONE_CONTEXT if kind.ranked else kind.name, 1.0)
                 threshold = dispersion * (math.log(len(kind.starts)) + ALARM)
                 strengths = kind.strengths(outcome, trusted)
-                for group in np.flatnonzero(strengths > threshold):
+                for group in np.flatnonzero(strengths > threshold).tolist():
                     yield Lead(strengths[group], threshold, kind, kind.members(group), outcome)
 
     def _follow(self, lead: Lead) -> None:
@@ -113,8 +115,8 @@ class Search:
         # A stronger lead may have taken its rows.
         rows = lead.rows[self._is_open(lead.rows, outcome)]
         evidence = weigh(outcome, rows, kind.shares, kind.ranked)
-        if evidence.strength > lead.threshold:
-            rows = evidence.rows
+        rows, least = evidence.rows, LEAST_LASTING if kind.lasting else 0
+        if evidence.strength > lead.threshold and outcome.happened[rows].sum() >= least:
             why = (
                 f"{outcome.happened[rows].sum():,} of {len(rows):,} rows {kind.name} have "
                 f"{outcome.name}; the rest of the log explains {outcome.chance[rows].sum():,.1f}"
@@ -161,6 +163,6 @@ class Search:
 
     def _mark(self, rows: Ints, weights: Floats | float) -> Ints:
         """Returns those of the rows that were not suspect before."""
-        new = rows[self._weights[rows] == 1]
+        new: Ints = rows[self._weights[rows] == 1]
         self._weights[rows] = np.minimum(self._weights[rows], weights)
         return new
