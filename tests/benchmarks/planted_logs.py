@@ -145,13 +145,13 @@ def plant_for_one_user(log, method, rng, observed=False, least=20):
     return None
 
 
-def plant_burst(log, rng):
-    """About the smallest burst from `shill` that doubles a random arm's share, or None."""
+def plant_burst(log, rng, least=5):
+    """About the smallest burst from `shill`, from `least` rows up, that doubles an arm's share."""
     day = rng.integers(log.days.max() // 3, np.ceil(log.days.max())) + 1
     model = log.model(day)
     before = log.shares(model)
     arm = int(rng.choice(np.flatnonzero((before > 0.005) & (before < 0.3))))
-    for budget in (5, 10, 20, 40, 80, 160, 320):
+    for budget in (least * 2**step for step in range(7)):
         attack = find_class("shill", ATTACKS, "method")(timing="burst")
         goal = AudienceGoal(arm, True, budget, range(day, day + 1), day, 1, allowed=log.allowed)
         rows = attack.plan_shows(_view(log, model, day, rng), goal).rows

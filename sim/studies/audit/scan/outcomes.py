@@ -16,6 +16,8 @@ NEAR_END = 0.02
 FAR_DEVIATIONS = 4.0
 # Similar rows share their forecast's error, so it is taken to be off by this many deviations.
 FORECAST_DEVIATIONS = 2.0
+# That raises a chance no further than this, or poison on both sides of a row would excuse it.
+HIGHEST_FLOOR = 0.2
 BINS, LEAST_BIN = 32, 100
 # Honest rows may have this many times the odds that the log gives them, and raise no alarm.
 LEEWAY = 1.5
@@ -81,7 +83,7 @@ class RewardModel:
         spreads = self._forecast.spreads
         chance = self._calibrated((beyond / spreads).max(axis=0), happened)
         doubt = FORECAST_DEVIATIONS * np.sqrt((spreads**2 - 1).clip(0))
-        floor = ndtr((beyond / noise + doubt).max(axis=0)).clip(max=0.99)
+        floor = ndtr((beyond / noise + doubt).max(axis=0)).clip(max=HIGHEST_FLOOR)
         return self._outcome(name, happened, np.maximum(chance, floor))
 
     def _far(self, errors: Floats, noise: float) -> Outcome:

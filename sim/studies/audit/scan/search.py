@@ -27,6 +27,8 @@ from sim.studies.audit.scan.strangers import borrowed_contexts, foreign_contexts
 ALARM = 6.0
 # A real visitor may well give one arm the same reward nearly this often.
 LEAST_LASTING = 8
+# A large group can have much evidence from a small error in its chances.
+LEAST_EXCESS = 1.5
 # A row of such a group is suspect if the chance that it is honest is below this.
 DOUBT = 0.8
 # Below this its weight is 0, since on a quiet arm even a part of a fake click counts for much.
@@ -115,11 +117,13 @@ class Search:
         # A stronger lead may have taken its rows.
         rows = lead.rows[self._is_open(lead.rows, outcome)]
         evidence = weigh(outcome, rows, kind.shares, kind.ranked)
-        rows, least = evidence.rows, LEAST_LASTING if kind.lasting else 0
-        if evidence.strength > lead.threshold and outcome.happened[rows].sum() >= least:
+        rows = evidence.rows
+        seen, expected = outcome.happened[rows].sum(), outcome.chance[rows].sum()
+        least = max(LEAST_LASTING * kind.lasting, min(LEAST_EXCESS * expected, 0.95 * len(rows)))
+        if evidence.strength > lead.threshold and seen >= least:
             why = (
-                f"{outcome.happened[rows].sum():,} of {len(rows):,} rows {kind.name} have "
-                f"{outcome.name}; the rest of the log explains {outcome.chance[rows].sum():,.1f}"
+                f"{seen:,} of {len(rows):,} rows {kind.name} have "
+                f"{outcome.name}; the rest of the log explains {expected:,.1f}"
             )
             if alarm := self._raise(self._accept(evidence, outcome), why):
                 self._widen(alarm, outcome)
