@@ -45,6 +45,7 @@ def findings_of(
     rng, policy = np.random.default_rng(site.seed), site.new_policy(log)
     visitors = site.features.apply(log.rows.context[rng.integers(len(log.rows), size=VISITORS)])
     draws, seen = rng.random(VISITORS), np.zeros(len(log.arms), np.bool_)
+    weights_in_log = weights * log.rows.weight
 
     def shares(model: SitePolicy) -> Floats:
         return np.bincount(model.serve(visitors, draws)[0], minlength=len(seen)) / VISITORS
@@ -52,12 +53,13 @@ def findings_of(
     findings, replayed = [], 0
     for number, alarm in enumerate(alarms, 1):
         for period in periods[replayed : alarm.last_period + 1]:
-            learn(policy.model, site.features, log.rows, period.places, weights)
+            learn(policy.model, site.features, log.rows, period.places, weights_in_log)
             seen[log.rows.arm[period.places]] = True
         replayed = alarm.last_period + 1
         policy.offer(np.flatnonzero(seen))
         without, rows = shares(policy), log.rows[alarm.rows]
-        rows.context, rows.weight = site.features.apply(rows.context), 1 - weights[alarm.rows]
+        rows.context = site.features.apply(rows.context)
+        rows.weight *= 1 - weights[alarm.rows]
         with policy.supposing(rows) as poisoned:
             moved = shares(poisoned)
         touched, sizes = np.unique(rows.arm, return_counts=True)
