@@ -18,6 +18,7 @@ COMMANDS = [
     "bench",
     "leaderboard",
     "audit",
+    "scan",
     "reproduce",
     "report",
     "list",
