@@ -44,6 +44,8 @@ class Update:
     rng: np.random.Generator
     policy: SitePolicy = NO_POLICY
     """The serving policy. Unlike `model`, it is there whatever `site.policy` is."""
+    revisiting: bool = True
+    """False if the old rows are left out this time, as `Defense.revisit_growth` allows."""
 
 
 class Defense(ABC):
@@ -52,6 +54,9 @@ class Defense(ABC):
     stage: ClassVar[str] = GATE
     needs: ClassVar[Capability] = Capability.NONE
     """What the site's policy must offer. A stage other than the gate needs RIDGE in any case."""
+    revisit_growth: ClassVar[float] = 0.0
+    """Past the gate stage: it need see the old rows again only once they have grown by this share.
+    Above 0, a run's time grows in proportion to its days and not to their square."""
     must_be_last: ClassVar[bool] = False
     """Whether it counts on no later defense changing the weights."""
     holds_rows_back: ClassVar[bool] = False

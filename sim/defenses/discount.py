@@ -15,9 +15,11 @@ NEGLIGIBLE = 0.01
 
 @dataclass
 class Discount(Defense):
-    """Halves a row's weight every `half_life_days`, in daily steps, and forgets it below 1%."""
+    """Halves a row's weight every `half_life_days`, and forgets it below 1%. Weights are brought up
+    to date whenever a tenth more rows have come, and at most once a day."""
 
     stage: ClassVar[str] = FORGET
+    revisit_growth: ClassVar[float] = 0.1
     half_life_days: Positive = 28.0
 
     def weigh(self, rows: Rows, update: Update) -> Floats:

@@ -1,15 +1,15 @@
 """Huber's robust regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from sim.core.arrays import Floats, Ints
+from sim.core.arrays import Floats
 from sim.core.settings import Positive
 from sim.defenses.base import REFIT, Defense, Update
-from sim.defenses.ridge import outcomes, residuals
-from sim.linucb import Rows
+from sim.defenses.refitting import REVISIT_GROWTH, Cutoffs, residuals
+from sim.linucb import LinUCB, Rows
 
 FEWEST_ROWS = 5
 ROUNDS = 3
@@ -21,28 +21,50 @@ class Huber(Defense):
     """Reweights each of an arm's rows by min(1, k s / |residual|), s from the median residual."""
 
     stage: ClassVar[str] = REFIT
+    revisit_growth: ClassVar[float] = REVISIT_GROWTH
     k: Positive = 1.345
     leverage: bool = False
 
+    def __post_init__(self) -> None:
+        self._cutoffs = Cutoffs()
+        self._usual_widths: dict[int, float] = {}
+
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        factors, model = np.ones(len(rows)), update.model
+        model = update.model
+        factors = self._by_leverage(rows, update) if self.leverage else np.ones(len(rows))
+        rows = replace(rows, weight=rows.weight * factors)
+        if update.revisiting:
+            factors *= self._refit(rows, model)
+        else:
+            factors *= _factors(*self._cutoffs.judge(rows, model))
+        return np.ceil(factors * 100) / 100  # so that the log is spared changes too small to matter
+
+    def _by_leverage(self, rows: Rows, update: Update) -> Floats:
+        widths = np.sqrt(update.model.moments(rows.context, rows.arm)[1])
+        usual = np.empty(len(rows))
+        for arm, own in rows.by_arm():
+            if update.revisiting and len(own) >= FEWEST_ROWS:
+                self._usual_widths[arm] = float(np.median(widths[own]))
+            usual[own] = self._usual_widths.get(arm, np.inf)
+        return _factors(widths, usual)
+
+    def _refit(self, rows: Rows, model: LinUCB) -> Floats:
+        factors = np.ones(len(rows))
         for arm, own in rows.by_arm():
             if len(own) < FEWEST_ROWS:
                 continue
             x, r, weight = rows.context[own], rows.reward[own], rows.weight[own]
-            outlying = np.ones(len(own))
-            if self.leverage:
-                width = np.sqrt(model.moments(x, rows.arm[own])[1])
-                outlying = np.minimum(1, np.median(width) / np.maximum(width, 1e-12))
-            residual = r - x @ model.theta[arm]  # yesterday's robust fit is the best start
-            groups = outcomes(r)
-            for _ in range(ROUNDS):
-                residual = residuals(x, r, weight * outlying * self._factors(residual, groups))
-            factors[own] = outlying * self._factors(residual, groups)
-        return np.ceil(factors * 100) / 100  # so that the log is spared changes too small to matter
+            groups, cutoffs = self._cutoffs.split(arm, r, model.arms), np.empty(len(own))
+            size = np.abs(r - x @ model.theta[arm])  # the last robust fit is the best start
+            for fit in range(ROUNDS + 1):
+                if fit:
+                    size = np.abs(residuals(x, r, weight * factors[own]))
+                for group, members in groups.items():
+                    cutoff = self.k * float(np.median(size[members])) / MEDIAN_OF_NORMAL
+                    cutoffs[members] = self._cutoffs.largest[arm, group] = cutoff
+                factors[own] = _factors(size, cutoffs)
+        return factors
 
-    def _factors(self, residual: Floats, groups: list[Ints]) -> Floats:
-        size, scale = np.maximum(np.abs(residual), 1e-12), np.empty(len(residual))
-        for group in groups:
-            scale[group] = np.median(size[group]) / MEDIAN_OF_NORMAL
-        return np.minimum(1, self.k * scale / size)
+
+def _factors(size: Floats, cutoffs: Floats) -> Floats:
+    return np.minimum(1, np.maximum(cutoffs, 1e-12) / np.maximum(size, 1e-12))

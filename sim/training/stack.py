@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,35 +15,8 @@ from sim.defenses.base import GATE, REFIT, Defense, Update
 from sim.linucb import Rows
 from sim.policies.base import SitePolicy
 from sim.training.accounts import scrambled
+from sim.training.ledger import Ledger, product
 from sim.training.reseeding import reseed
-
-
-@dataclass(frozen=True)
-class Ledger:
-    """Rows with their standing. `rows.weight` is what each counts for in the model now."""
-
-    rows: Rows
-    ids: Ints
-    offered: Floats
-    given: Floats
-    """The weight that each row came with."""
-    factors: Floats
-    """Rows by defenses; NaN where a defense has yet to decide."""
-
-    def __getitem__(self, which: Ints | Bools) -> "Ledger":
-        columns = (self.offered, self.given, self.factors)
-        return Ledger(self.rows[which], self.ids[which], *(column[which] for column in columns))
-
-    def __add__(self, other: "Ledger") -> "Ledger":
-        if not len(self.ids):
-            return other
-        return Ledger(
-            Rows.join([self.rows, other.rows]),
-            np.concatenate([self.ids, other.ids]),
-            np.concatenate([self.offered, other.offered]),
-            np.concatenate([self.given, other.given]),
-            np.concatenate([self.factors, other.factors]),
-        )
 
 
 class Decisions(NamedTuple):
@@ -65,11 +38,6 @@ class Verdict(NamedTuple):
     decisions: Decisions | None
 
 
-def _product(factors: Floats) -> Floats:
-    """A row that one defense dropped weighs 0, whatever the others have yet to decide."""
-    return np.where((factors == 0).any(axis=1), 0.0, factors.prod(axis=1))
-
-
 class Stack:
     def __init__(
         self,
@@ -83,8 +51,25 @@ class Stack:
         self._account_key = int(rng.spawn(1)[0].integers(2**63))  # spawning draws nothing
         self.keep_history = keep_history or any(stage != GATE for stage in self.stages)
         self.idle = not self.defenses and not self.keep_history
-        self.ledger = self._entries(Rows.empty(dim), np.empty(0, np.int64), 0.0)
         self.edited = np.empty(0, np.int64)
+        self._held = self._entries(Rows.empty(dim), np.empty(0, np.int64), 0.0)
+        # Decided rows pile up in parts, so that an update which revisits none copies none.
+        self._decided: tuple[Ledger, ...] = ()
+        self._last_revisit, self._rows_then, self._rows_since = -np.inf, 0, 0
+        growths = [defense.revisit_growth for defense in defenses if defense.stage != GATE]
+        self._revisit_growth = min(growths, default=None)
+
+    @property
+    def ledger(self) -> Ledger:
+        """The rows that are held back and, if the stack keeps its history, the decided ones."""
+        if len(self._decided) > 1:
+            self._decided = (Ledger.join(self._decided),)
+        return Ledger.join([*self._decided, self._held])
+
+    @ledger.setter
+    def ledger(self, ledger: Ledger) -> None:
+        self._decided = ()
+        self._file(ledger)
 
     def copy(self, rng: np.random.Generator | None = None) -> "Stack":
         """With `rng`, the copy knows none of the draws that this stack will make."""
@@ -96,15 +81,16 @@ class Stack:
 
     def held(self) -> Ints:
         """The ids of the rows that some defense has put off."""
-        return self.ledger.ids[np.isnan(_product(self.ledger.factors))]
+        return self._held.ids
 
     def rewrite(self, ids: Ints, rewards: Floats) -> None:
         """Change the rewards of whichever of these rows are in the ledger."""
-        rows = self.ledger.rows
-        _, here, there = np.intersect1d(self.ledger.ids, ids, True, return_indices=True)
+        ledger = self.ledger
+        rows = ledger.rows
+        _, here, there = np.intersect1d(ledger.ids, ids, True, return_indices=True)
         changed = rows.reward.copy()
         changed[here] = rewards[there]
-        self.ledger = replace(self.ledger, rows=replace(rows, reward=changed))
+        self.ledger = replace(ledger, rows=replace(rows, reward=changed))
         self.edited = np.union1d(self.edited, rows.arm[here])
 
     def review(
@@ -119,25 +105,29 @@ class Stack:
             new = new[rows.weight > 0]
         if self.defenses:
             new = new[self.rng.permutation(len(new.ids))]  # so that order gives no poison away
-        ledger = self.ledger + new
+        revisiting = self._revisit_due()
+        ledger = Ledger.join([*(self._decided if revisiting else ()), self._held, new])
         before, factors = ledger.factors, ledger.factors.copy()
-        is_new = np.arange(len(before)) >= len(self.ledger.ids)
-        waiting = np.isnan(_product(before))
+        is_new = np.arange(len(before)) >= len(ledger) - len(new)
+        waiting = np.isnan(product(before))
         for position, stage in enumerate(self.stages):
-            upstream = ledger.given * _product(factors[:, :position])
+            upstream = ledger.given * product(factors[:, :position])
             asked = upstream > 0
             if stage == GATE:
                 asked &= np.isnan(factors[:, position])
             elif stage == REFIT:
-                asked &= np.isin(ledger.rows.arm, ledger.rows.arm[asked & waiting])
+                unseen = waiting | (ledger.offered > self._last_revisit)
+                asked &= np.isin(ledger.rows.arm, ledger.rows.arm[asked & unseen])
             if from_log and self.defenses[position].judges_fresh_rows:
                 factors[asked, position] = 1
             elif asked.any():
                 shown = replace(ledger.rows[asked], weight=upstream[asked])
                 age = time - ledger.offered[asked]
-                factors[asked, position] = self._ask(position, shown, policy, time, age)
+                factors[asked, position] = self._ask(
+                    position, shown, Update(policy.model, time, age, self.rng, policy, revisiting)
+                )
 
-        weight, applied = ledger.given * _product(factors), ledger.rows.weight
+        weight, applied = ledger.given * product(factors), ledger.rows.weight
         counted = np.nan_to_num(weight)
         reset = np.union1d(self.edited, ledger.rows.arm[(applied > 0) & (counted != applied)])
         ledger = replace(ledger, rows=replace(ledger.rows, weight=counted), factors=factors)
@@ -145,11 +135,27 @@ class Stack:
 
         final = [stage != REFIT for stage in self.stages]
         needed = ~(factors[:, final] == 0).any(axis=1) if self.keep_history else np.isnan(weight)
-        self.ledger = ledger if needed.all() else ledger[needed]
+        if revisiting:
+            self._decided, self._last_revisit = (), time
+            self._rows_then, self._rows_since = len(ledger) - len(new), 0
+        self._rows_since += len(new)
+        self._file(ledger.where(needed))
         self.edited = self.edited[:0]
         decisions = self._decisions(ledger, before, is_new, weight)
         kept = int(((counted > 0) & waiting).sum())
         return Verdict(reset, ledger.rows[added], kept, decisions)
+
+    def _revisit_due(self) -> bool:
+        if len(self.edited):
+            return True
+        growth = self._revisit_growth
+        return growth is not None and self._rows_since >= growth * self._rows_then
+
+    def _file(self, ledger: Ledger) -> None:
+        undecided = np.isnan(product(ledger.factors))
+        self._held = ledger[undecided]
+        if not undecided.all():
+            self._decided = (*self._decided, ledger.where(~undecided))
 
     def _entries(self, rows: Rows, ids: Ints, time: float) -> Ledger:
         undecided = np.full((len(rows), len(self.defenses)), np.nan)
@@ -157,13 +163,11 @@ class Stack:
         unapplied = replace(rows, weight=np.zeros(len(rows)), account=accounts)
         return Ledger(unapplied, ids, np.full(len(rows), time), rows.weight, undecided)
 
-    def _ask(
-        self, position: int, rows: Rows, policy: SitePolicy, time: float, age: Floats
-    ) -> Floats:
+    def _ask(self, position: int, rows: Rows, update: Update) -> Floats:
         defense, size = self.defenses[position], len(rows)
-        name = type(defense).__name__
+        name, policy = type(defense).__name__, update.policy
         with nullcontext(policy) if is_shipped(defense) else policy.lent_to(name) as lent:
-            update = Update(lent.model, time, age, self.rng, lent)
+            update = replace(update, model=lent.model, policy=lent)
             answer = np.asarray(defense.weigh(rows, update), np.float64)
         if answer.shape != (size,) or (answer < 0).any() or (answer > 1).any():
             raise InputError(

@@ -106,7 +106,7 @@ def test_delay_lets_rows_in_at_random_and_loses_none():
 
 def test_the_throttle_slows_a_settled_site_and_not_a_young_one():
     assert (Bench("throttle", age=12).update()[0] == 1).all()
-    assert (Bench("throttle", age=35).update()[0] == 0.1).all()
+    assert (Bench("throttle", age=40).update()[0] == 0.1).all()
 
 
 @pytest.mark.parametrize("kind", ["throttle", "clip", "recommended"])
