@@ -31,10 +31,10 @@ class ContextProfile:
         """Rows with the same context share a number."""
         self.uses = np.bincount(self.identity)
         """The rows of each context."""
-        measures = (self._distance, _rarity_in(sample), self._length_gap(drawn))
-        self.measures = [self._each(measure) for measure in measures]
-        """Three ways to be unusual, each from 0 up: as a whole, value by value, and in length."""
-        self.usualness: Floats = np.minimum.reduce([_share_as_high(m) for m in self.measures])
+        # Three ways to be unusual, each from 0 up: as a whole, value by value, and in length.
+        measures = [self._each(m) for m in (self._distance, _rarity_in(sample), self._gap(drawn))]
+        self.distance, self.rarity, self.length_gap = measures
+        self.usualness: Floats = np.minimum.reduce([_share_as_high(m) for m in measures])
         """The share of rows that are at least as unusual, by the measure for which it is least."""
 
     def scaled(self, rows: Ints | slice) -> Floats:
@@ -65,7 +65,7 @@ class ContextProfile:
     def _distance(self, scaled: Floats) -> Floats:
         return lengths((scaled - self._centre) @ self._whitening)
 
-    def _length_gap(self, drawn: Ints) -> Callable[[Floats], Floats]:
+    def _gap(self, drawn: Ints) -> Callable[[Floats], Floats]:
         usual = np.median(lengths(self._contexts[drawn])) or 1.0
         return lambda scaled: np.floor(abs(lengths(scaled / self._scale) / usual - 1) / TOLERANCE)
 

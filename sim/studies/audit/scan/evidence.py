@@ -14,6 +14,8 @@ import numpy as np
 from sim.core.arrays import Floats, Ints
 from sim.studies.audit.scan.outcomes import Outcome
 
+# The evidence that an alarm needs, beyond the log of the number of groups of its kind.
+ALARM = 6.0
 ANY_SHARE = (0.01, 0.04, 0.15, 0.4, 0.75, 0.97)
 # Real segments of visitors can click ten times as often for a day, so these shares must be higher.
 MUCH_FAKE = ANY_SHARE[-3:]

@@ -1,6 +1,6 @@
 """Many groups of rows, and the evidence of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -41,6 +41,9 @@ class Groups:
     @property
     def shares(self) -> Sequence[float]:
         return MOSTLY_FAKE if self.lasting else MUCH_FAKE if self.ranked else ANY_SHARE
+
+    def __iter__(self) -> Iterator[Ints]:
+        return map(self.members, range(len(self.starts)))
 
     def members(self, group: int) -> Ints:
         end = self.starts[group + 1] if group + 1 < len(self.starts) else None

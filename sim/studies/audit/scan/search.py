@@ -11,7 +11,7 @@ from sim.core.arrays import Bools, Floats, Ints
 from sim.core.rows import Rows
 from sim.studies.audit.scan.accomplices import Accomplices, main_arm
 from sim.studies.audit.scan.contexts import ContextProfile
-from sim.studies.audit.scan.evidence import Evidence, weigh
+from sim.studies.audit.scan.evidence import ALARM, Evidence, weigh
 from sim.studies.audit.scan.group_kinds import (
     ONE_CONTEXT,
     fixed_groups,
@@ -21,10 +21,9 @@ from sim.studies.audit.scan.group_kinds import (
 )
 from sim.studies.audit.scan.groups import Groups
 from sim.studies.audit.scan.outcomes import Outcome, RewardModel
-from sim.studies.audit.scan.strangers import borrowed_contexts, foreign_contexts
+from sim.studies.audit.scan.spread import Spread
+from sim.studies.audit.scan.strangers import Strangers, strangers
 
-# The evidence that an alarm needs, beyond the log of the number of groups of its kind.
-ALARM = 6.0
 # A real visitor may well give one arm the same reward nearly this often.
 LEAST_LASTING = 8
 # A large group can have much evidence from a small error in its chances.
@@ -80,14 +79,11 @@ class Search:
 
     def run(self) -> tuple[Floats, list[Alarm]]:
         """Each row's weight, which is below 1 if it is in an alarm, and the alarms in order."""
-        rows, contexts, rewards = self._rows, self._contexts, self._rewards
-        for own in foreign_contexts(rows, contexts, rewards.highest | rewards.lowest):
-            self._raise(self._mark(own, 0.0), "their contexts lie far beyond those of other arms")
-        for own in borrowed_contexts(rows, contexts, [rewards.highest, rewards.lowest]):
-            self._raise(self._mark(own, 0.0), "many accounts sent one context with one reward")
+        for found in self._strangers():
+            self._raise(self._mark(found.rows, found.honest), found.why)
         for _ in range(MOST_PASSES):
             trusted = self._weights == 1
-            for outcome in rewards.outcomes(trusted):
+            for outcome in self._rewards.outcomes(trusted):
                 for alarm in self._alarms:
                     self._widen(alarm, outcome)
                 leads = self._leads(outcome, self._is_open(slice(None), outcome))
@@ -96,6 +92,13 @@ class Search:
             if np.array_equal(trusted, self._weights == 1):
                 break
         return self._weights, sorted(self._alarms, key=lambda alarm: alarm.last_period)
+
+    def _strangers(self) -> Iterator[Strangers]:
+        highest, lowest = self._rewards.highest, self._rewards.lowest
+        yield from strangers(self._rows, self._period_of, self._contexts, highest, lowest)
+        spread = Spread(self._rows.arm, self._period_of, self._contexts)
+        yield from spread.surges(highest | lowest)
+        yield from spread.sweeps(highest, lowest)
 
     def _leads(self, outcome: Outcome, trusted: Bools) -> Iterator[Lead]:
         if outcome.name not in self._similar:
@@ -162,11 +165,10 @@ class Search:
 
     def _accept(self, evidence: Evidence, outcome: Outcome) -> Ints:
         honest = evidence.honest_chances(outcome)
-        honest[honest < SURE] = 0
         return self._mark(evidence.rows[honest < DOUBT], honest[honest < DOUBT])
 
-    def _mark(self, rows: Ints, weights: Floats | float) -> Ints:
-        """Returns those of the rows that were not suspect before."""
-        new: Ints = rows[self._weights[rows] == 1]
-        self._weights[rows] = np.minimum(self._weights[rows], weights)
-        return new
+    def _mark(self, rows: Ints, honest: Floats) -> Ints:
+        """Returns those of the rows that become suspect."""
+        new = self._weights[rows] == 1
+        self._weights[rows[new]] = np.where(honest < SURE, 0.0, honest)[new]
+        return rows[new]

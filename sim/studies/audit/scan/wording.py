@@ -15,7 +15,8 @@ SCOPE = """\
 Looked for:
   - too many of the highest or lowest rewards, or of rewards far from an arm's forecast, within one
     update period, arm, account or context, or among similar or unusual contexts
-  - contexts far beyond those of other arms, and one context that many accounts share
+  - contexts far beyond those of other arms or periods, and one context that suddenly reaches many
+    arms or that many accounts share
 A scan can miss a handful of rows, rows with ordinary contexts and rewards, and rows that are spread
 thinly over time. It takes most of the log to be honest."""
 

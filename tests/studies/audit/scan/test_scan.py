@@ -85,6 +85,25 @@ def test_fake_non_clicks_are_found_by_their_contexts(length, why):
     assert [why in finding["why"] for finding in findings(result)] == [True]
 
 
+@pytest.mark.parametrize("rare", [True, False])
+def test_one_non_click_for_each_arm_is_found_and_undone(rare):
+    log, rng = logs.one_hot_log(0, arms=60), np.random.default_rng(0)
+    contexts, uses = np.unique(log.rows.context, axis=0, return_counts=True)
+    context = contexts[uses.argmin() if rare else abs(uses - 700).argmin()]
+    fakes = Rows.of(np.arange(60), [context] * 60, 0.0)
+    log = log.with_rows(fakes, rng.uniform(20.1, 20.9, 60), None)
+    result = sim.scan(log.table())
+    assert result["suspect"].to_numpy()[log.fake].all()
+    assert (1 - result["weight"].to_numpy()).sum() == pytest.approx(60, abs=8)
+
+
+def test_an_arm_with_features_of_its_own_raises_no_alarm():
+    log = unattacked("rare clicks", 1)
+    price = np.where(log.rows.arm == np.bincount(log.rows.arm).argmin(), 50.0, 1.0)
+    priced = replace(log.rows, context=np.column_stack([log.rows.context, price]))
+    assert findings(sim.scan(replace(log, rows=priced).table())) == []
+
+
 def test_rewards_short_of_the_highest_are_found_by_the_forecast():
     log, rng = unattacked("sphere", 1), np.random.default_rng(0)
     shown = log.rows[(log.rows.arm == 3) & (log.days > 10)]
