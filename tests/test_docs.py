@@ -53,10 +53,11 @@ def test_a_pages_examples_run_in_order(page, small_run, tmp_path, monkeypatch):
             sim.query(small_run, code)
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http|#)([^)#\s]+)", BLOCK.sub("", PAGES[page]))
-    assert [link for link in links if not (ROOT / "docs" / link).exists()] == []
+@pytest.mark.parametrize("page", ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"])
+def test_links_outside_the_manual_lead_somewhere(page):
+    """MkDocs checks those inside it."""
+    links = re.findall(r"\]\((?!http|#)([^)#\s]+)", (ROOT / page).read_text("utf-8"))
+    assert [link for link in links if not (ROOT / link).exists()] == []
 
 
 def commands(command=main, path=()):
@@ -87,7 +88,8 @@ def test_docstring_examples(module):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_every_column_is_described(view, small_run):
-    section = PAGES["logs.md"].partition(f"\n### {view}\n")[2].partition("\n#")[0]
+    pages = PAGES["logs.md"] + PAGES["score-views.md"]
+    section = pages.partition(f"\n### {view}\n")[2].partition("\n#")[0]
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
     columns = set(sim.query(small_run, f"FROM {view} LIMIT 0").column_names) - {"run_id"}
     figures = {re.sub("_(low|high)$", "", column) for column in columns}

@@ -2,7 +2,7 @@
 
 It first bounds each arm's UCB from two products, then works out the width of the pairs that are
 left. Every figure carries its worst rounding error, so the float64 winner and all that tie with
-it always survive. docs/architecture.md derives the bounds.
+it always survive. docs/scoring.md derives the bounds.
 """
 
 import numpy as np

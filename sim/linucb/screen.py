@@ -1,7 +1,7 @@
 """The float32 copy of a model, with what is needed to bound each arm's variance x'A^-1 x.
 
 For a unit context x, the arm's *ceiling* FLAT + SHAPED * x'Mx is never below its variance. M is one
-matrix for all arms, which `survey.py` chooses. docs/architecture.md derives the bounds.
+matrix for all arms, which `survey.py` chooses. docs/scoring.md derives the bounds.
 """
 
 import mmap

@@ -1,6 +1,6 @@
 """Work on the screen that takes d^3 steps an arm, and so pays only where visits are many.
 
-It touches only arms whose factor is a triangle. docs/architecture.md derives the bounds.
+It touches only arms whose factor is a triangle. docs/scoring.md derives the bounds.
 """
 
 from collections.abc import Callable

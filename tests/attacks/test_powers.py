@@ -8,7 +8,8 @@ from sim.attacks.visits.action import Action
 from sim.attacks.visits.dilation import Dilation
 from sim.config.plugins import find_class
 
-PAGE = (Path(__file__).parents[2] / "docs" / "attacks.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "attacks.md").read_text(encoding="utf-8")
 
 
 def test_the_docs_table_says_what_the_classes_declare():
@@ -27,6 +28,7 @@ def test_some_settings_need_less_knowledge():
 
 def test_the_docs_own_attack_promotes_its_target(tmp_path):
     file = tmp_path / "silence.py"
-    file.write_text(re.search(r"```python\n(.*?)```", PAGE, re.S)[1])
+    guide = (DOCS / "own-code.md").read_text(encoding="utf-8")
+    file.write_text(re.search(r"```python\n(.*?)```", guide, re.S)[1])
     folder = sim.run("dilation", tmp_path / "run", {"attack.method": f"{file}:Silence", "days": 40})
     assert sim.query(folder, "SELECT picked_share FROM shares WHERE day = 40")[0][0].as_py() > 0.85

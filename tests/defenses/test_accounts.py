@@ -1,6 +1,5 @@
 """The defenses that make accounts dear, and the canary."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given
