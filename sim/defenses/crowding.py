@@ -16,6 +16,9 @@ from sim.linucb import Rows
 from sim.policies.base import Capability
 
 DAILY_RISE = 1.1
+# A new site has no history to go by, so it caps each row's crowding within the update at this share
+# of the median, or at that of so many copies. Launch-day poison would otherwise outlast the launch.
+LAUNCH_SLACK, LAUNCH_COPIES = 0.8, 3
 
 
 @dataclass
@@ -47,7 +50,7 @@ class Crowding(Defense):
         shares = self._allowed_pace(update.time) * self.days / np.maximum(ages, self.days)
         shares[ages <= self.days] = np.inf
         recent = tuple(by_arm for then, by_arm in self._recent if then > since)
-        return Limits(crowding=CrowdingCap(shares, recent), complete=True)
+        return Limits(crowding=CrowdingCap(shares, recent), complete=not self._launching(update.time))
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         cap, ages = (
@@ -69,7 +72,10 @@ class Crowding(Defense):
                 new[own] = squared_overlaps(solved[own], weighted[own])
         old, new = old / variance, np.maximum(new / variance - rows.weight * variance, 1e-12)
 
-        factors = cap.factors(cap.shares[rows.arm] - old, new)
+        free = cap.shares[rows.arm] - old
+        if self._launching(update.time):
+            free = np.maximum(LAUNCH_SLACK * np.median(new), LAUNCH_COPIES * variance)
+        factors = cap.factors(free, new)
         self._pace = self._pace.set(self._allowed_pace(update.time), update.time)
         self._typical.learn((old + new) * np.maximum(ages / self.days, 1))
         self._ages = self._ages.after(rows, update.time, update.model.arms)
@@ -77,9 +83,12 @@ class Crowding(Defense):
         self._remember(update.time, {arm: taken[own] for arm, own in groups})
         return factors
 
+    def _launching(self, time: float) -> bool:
+        return self._ages.of_site(time) <= self.days
+
     def _allowed_pace(self, time: float) -> float:
         """The largest share, as a multiple of the one that steady traffic gives."""
-        if time <= self.days:
+        if self._launching(time):
             return np.inf
         # Where most rows go to untried arms the typical share is near 0, and would stop learning.
         return self._pace.allows(self.slack * self._typical.value, time, floor=0.5)

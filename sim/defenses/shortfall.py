@@ -44,7 +44,7 @@ class Shortfall:
         return min(self._lost / full, 1) ** STEEPNESS
 
     def learn(self, rows: Rows, residual: Floats, forecast: Forecast, update: Update) -> None:
-        days, self._time = update.time - self._time, update.time
+        days, self._time = max(update.time - self._time, 0), update.time
         most = np.inf if forecast.click_like else max(self.gain, forecast.noise)
         missed, fade = -days * residual.clip(-most, most), exp(-days / MEMORY_DAYS)
         self._lost = max(self._lost * fade + float(missed.mean()), 0.0)
