@@ -96,9 +96,9 @@ class Search:
     def _strangers(self) -> Iterator[Strangers]:
         highest, lowest = self._rewards.highest, self._rewards.lowest
         yield from strangers(self._rows, self._period_of, self._contexts, highest, lowest)
-        spread = Spread(self._rows.arm, self._period_of, self._contexts)
-        yield from spread.surges(highest | lowest)
-        yield from spread.sweeps(highest, lowest)
+        spread = Spread(self._rows.arm, self._period_of, self._contexts, highest, lowest)
+        yield from spread.surges()
+        yield from spread.sweeps()
 
     def _leads(self, outcome: Outcome, trusted: Bools) -> Iterator[Lead]:
         if outcome.name not in self._similar:
@@ -171,4 +171,5 @@ class Search:
         """Returns those of the rows that become suspect."""
         new = self._weights[rows] == 1
         self._weights[rows[new]] = np.where(honest < SURE, 0.0, honest)[new]
-        return rows[new]
+        marked: Ints = rows[new]
+        return marked

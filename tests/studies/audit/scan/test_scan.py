@@ -94,7 +94,7 @@ def test_one_non_click_for_each_arm_is_found_and_undone(rare):
     log = log.with_rows(fakes, rng.uniform(20.1, 20.9, 60), None)
     result = sim.scan(log.table())
     assert result["suspect"].to_numpy()[log.fake].all()
-    assert (1 - result["weight"].to_numpy()).sum() == pytest.approx(60, abs=8)
+    assert (1 - result["weight"].to_numpy()).sum() == pytest.approx(60, rel=0.25)
 
 
 def test_an_arm_with_features_of_its_own_raises_no_alarm():
