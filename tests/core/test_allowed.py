@@ -68,5 +68,5 @@ def test_the_feature_map_keeps_what_is_legal_and_what_is_not(seed, intercept, ri
 )
 def test_a_breach_is_named(arm, context, reward, words):
     allowed = AllowedRows.within(np.eye(2), np.array([0.0, 1.0])).observed(np.eye(2))
-    rows = Rows.of(arm, context, reward)
+    rows = Rows(*map(np.array, ([arm], [context], [reward], [1.0])))
     assert words in allowed.in_features(2, intercept=True).breach(rows, 2, 3)

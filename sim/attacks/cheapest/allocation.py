@@ -22,15 +22,23 @@ class Split(NamedTuple):
 
 
 def best_split(
-    ucb: Floats, moved: Callable[[int, int], float], goal: Goal, margin: float, limit: int
+    ucb: Floats,
+    moved: Callable[[int, int], float],
+    goal: Goal,
+    margin: float,
+    limit: int,
+    after_one_row: Floats | None = None,
 ) -> Split:
-    """Branch and bound on the target's rows. `moved(arm, count)` is the UCB after those rows."""
+    """Branch and bound on the target's rows. `moved(arm, count)` is the UCB after those rows.
+
+    A rival that `after_one_row` already takes low enough is not worked out.
+    """
     target = int(goal.arm)
     rivals = np.flatnonzero(ucb > ucb[target] - margin)
     rivals = rivals[rivals != target]
     if not len(rivals):
         return Split({}, 0)
-    field = _Rivals(rivals, ucb, moved)
+    field = _Rivals(rivals, ucb, moved, after_one_row)
     total = _least(lambda n: moved(target, n) - margin >= ucb[field.arms[0]], limit)
     best = {target: total} if total <= limit else None
     if goal.target_only:
@@ -64,12 +72,20 @@ def bound_from(ceiling: Ceiling, limit: int = limits.ATTACK_ROWS) -> int:
 class _Rivals:
     """The rivals, highest first. Each keeps its last count, which serves nearby levels too."""
 
-    def __init__(self, arms: Ints, ucb: Floats, moved: Callable[[int, int], float]) -> None:
+    def __init__(
+        self,
+        arms: Ints,
+        ucb: Floats,
+        moved: Callable[[int, int], float],
+        after_one_row: Floats | None,
+    ) -> None:
         self.arms = arms[np.argsort(-ucb[arms], kind="stable")]
         self._moved, self._depths = moved, -ucb[self.arms]
         self._counts = np.ones(len(arms), np.int64)
         # Each rival's UCB with its count of rows, and with one row less.
         self._with, self._without = np.full((2, len(arms)), np.inf)
+        if after_one_row is not None:
+            self._with = after_one_row[self.arms]
 
     def push_down(self, level: float, budget: int) -> Ints | None:
         """The rows that take each rival above `level` down to it, or None if over budget."""

@@ -1,7 +1,10 @@
 """The paper's optimised context attack."""
 
+from functools import partial
+
 from sim.attacks.base import Attack, Goal, Plan, Powers, View
-from sim.attacks.paper.rounds import play_rounds
+from sim.attacks.chance import plan_for_policy
+from sim.attacks.paper.rounds import winning_rounds
 from sim.policies.base import Capability
 
 
@@ -13,5 +16,6 @@ class OCA(Attack):
     powers = Powers()
 
     def plan(self, view: View, goal: Goal) -> Plan | None:
-        rows, won = play_rounds(view.model, goal, optimise=True)
-        return Plan(rows) if won else None
+        return plan_for_policy(
+            view.policy, goal, partial(winning_rounds, view.model, optimise=True)
+        )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim.attacks.goal import HAIR, Goal
+from sim.attacks.paper.legal_context import Choices, legal_context
 from sim.attacks.paper.oca_context import extreme_context
 from sim.core.arrays import Floats, Ints
 from sim.core.jit import kernel
@@ -11,15 +12,22 @@ from sim.linucb.factor import dot, solve
 from sim.linucb.formula import alpha_at, upper_bound
 
 
+def winning_rounds(model: LinUCB, goal: Goal, optimise: bool) -> Rows | None:
+    rows, won = play_rounds(model, goal, optimise)
+    return rows if won else None
+
+
 def play_rounds(model: LinUCB, goal: Goal, optimise: bool) -> tuple[Rows, bool]:
     """The rows played, and whether they won before `max_rows` ran out."""
-    arms, contexts, won = _play(
+    if not model.offered[goal.arm]:
+        return Rows.empty(model.dim), False
+    arms, played, won = _play(
         model.factor,
         model.rank,
         model.theta,
         model.logdet.copy(),
-        np.array(model.alpha),
-        model.ucb(goal.context),
+        np.array([goal.alpha_of(model, target) for target in (False, True)], np.float64),
+        goal.scores(model),
         np.array(goal.context, np.float64),
         int(goal.arm),
         goal.margin + HAIR,
@@ -27,10 +35,10 @@ def play_rounds(model: LinUCB, goal: Goal, optimise: bool) -> tuple[Rows, bool]:
         bool(goal.target_only),
         optimise,
         float(goal.max_length),
-        float(goal.max_reward),
+        float(goal.allowed.largest_reward),
+        None if goal.allowed.any_direction else Choices.of(goal, optimise),
     )
-    size = len(arms)
-    return Rows(arms, contexts, np.full(size, float(goal.max_reward)), np.ones(size)), won
+    return Rows(arms, played[:, :-1].copy(), played[:, -1].copy(), np.ones(len(arms))), won
 
 
 @kernel
@@ -39,7 +47,7 @@ def _play(
     rank: Ints,
     theta: Floats,
     logdet: Floats,
-    alpha: Floats,
+    alphas: Floats,
     ucb: Floats,
     context: Floats,
     target: int,
@@ -49,7 +57,9 @@ def _play(
     optimise: bool,
     length: float,
     reward: float,
+    choices: Choices | None,
 ) -> tuple[Ints, Floats, bool]:
+    """Each row that is played holds its context and then its reward."""
     arms, dim = theta.shape
     # The attacker's copy of an arm is made when the arm is first pushed. It holds mu, theta, and
     # the last row's change to A^-1; a second row adds a matrix for the changes before that.
@@ -86,15 +96,20 @@ def _play(
                 for k in range(dim):
                     nu[k] = theta[arm, k]
 
-            x, sign = np.empty(dim), 1.0 if targets_turn else -1.0
-            for k in range(dim):
-                x[k], scaled[k] = sign * context[k] / context_length, nu[k] * length / reward
-            if optimise:
-                extreme_context(mu, scaled, sign, x)
-            for k in range(dim):
-                x[k] *= length
+            row, sign = np.empty(dim + 1), 1.0 if targets_turn else -1.0
+            x, row[dim] = row[:dim], reward
+            if choices is not None:
+                row[dim] = legal_context(mu, nu, sign, choices, x)
+            else:
+                for k in range(dim):
+                    x[k] = sign * context[k] / context_length
+                    scaled[k] = nu[k] * length / max(abs(reward), 1e-100)
+                if optimise:
+                    extreme_context(mu, scaled, sign, x)
+                for k in range(dim):
+                    x[k] *= -length if reward < 0 else length
             played.append(arm)
-            rows.append(x)
+            rows.append(row)
 
             solve(factor[arm], rank[arm], x, solved)
             if not fresh:
@@ -107,18 +122,18 @@ def _play(
                         change[j, k] += last[j] * last[k]
                     solved[j] -= dot(change[j], x, dim)
             growth = 1 + dot(solved, x, dim)
-            surprise, overlap = reward - dot(nu, x, dim), dot(solved, context, dim)
+            surprise, overlap = row[dim] - dot(nu, x, dim), dot(solved, context, dim)
             for k in range(dim):
                 nu[k] += solved[k] * surprise / growth
                 mu[k] -= solved[k] * overlap / growth
                 last[k] = solved[k] / np.sqrt(growth)
             logdet[arm] += np.log(growth)
             mean, variance = dot(nu, context, dim), max(dot(mu, context, dim), 0.0)
-            ucb[arm] = upper_bound(mean, variance, alpha_at(alpha, logdet[arm]))
+            ucb[arm] = upper_bound(mean, variance, alpha_at(alphas[int(targets_turn)], logdet[arm]))
 
-    listed, contexts = np.empty(len(played), np.int64), np.empty((len(played), dim))
-    for step, x in enumerate(rows):
+    listed, table = np.empty(len(played), np.int64), np.empty((len(played), dim + 1))
+    for step, row in enumerate(rows):
         listed[step] = played[step]
-        for k in range(dim):
-            contexts[step, k] = x[k]
-    return listed, contexts, won
+        for k in range(dim + 1):
+            table[step, k] = row[k]
+    return listed, table, won

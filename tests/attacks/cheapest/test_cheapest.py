@@ -101,7 +101,7 @@ def test_copies_of_the_row_reach_what_is_promised(seed, dim, alpha, powers, coun
     model, naive, goal = site(seed, 2, dim, alpha)
     goal = replace(goal, allowed=powers)
     reach = Ceiling(model, goal)
-    row = reach.context(arm, count)
+    row = reach.rows(arm, count).context[0]
     naive.add(np.array([arm]), row[None], np.array([goal.max_reward]), np.array([count]))
     assert np.linalg.norm(row) <= goal.max_length
     assert naive.ucb(goal.context)[0, arm] == pytest.approx(reach.reached(arm, count), abs=1e-7)
