@@ -50,7 +50,9 @@ class Crowding(Defense):
         shares = self._allowed_pace(update.time) * self.days / np.maximum(ages, self.days)
         shares[ages <= self.days] = np.inf
         recent = tuple(by_arm for then, by_arm in self._recent if then > since)
-        return Limits(crowding=CrowdingCap(shares, recent), complete=not self._launching(update.time))
+        return Limits(
+            crowding=CrowdingCap(shares, recent), complete=not self._launching(update.time)
+        )
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         cap, ages = (

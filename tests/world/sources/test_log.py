@@ -188,3 +188,13 @@ def test_arms_go_by_the_logs_ids_and_poison_stays_in_its_range(tmp_path):
 def test_refusals(tmp_path, change, settings, message):
     with pytest.raises(InputError, match=message):
         world_of(saved(tmp_path, generated_log()[0] | change), **settings)
+
+
+def test_the_template_runs_with_its_attack_inside_the_logs_range(tmp_path):
+    changes = {"world.path": saved(tmp_path, generated_log()[0]), "days": 10}
+    folder = sim.run("own_log", tmp_path / "run", changes | {"site.visits_per_day": 100})
+    poison = sim.query(folder, "FROM poison")
+    contexts = np.array(poison["context"].to_pylist())
+    assert 0 <= contexts.min() < contexts.max() <= 4
+    assert set(poison["reward"].to_pylist()) <= {0, 1}
+    assert all(sim.query(folder, "FROM attacks")["success"].to_pylist())
