@@ -1,7 +1,7 @@
 """A limit on how much an arm may learn about one direction in a few days."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -16,9 +16,9 @@ from sim.linucb import Rows
 from sim.policies.base import Capability
 
 DAILY_RISE = 1.1
-# A new site has no history to go by, so it caps each row's crowding within the update at this share
-# of the median, or at that of so many copies. Launch-day poison would otherwise outlast the launch.
-LAUNCH_SLACK, LAUNCH_COPIES = 0.8, 3
+# A new site has no history to go by, so it caps each row's crowding within the update at this
+# quantile of all rows', or at that of so many copies. Launch-day poison would otherwise linger.
+LAUNCH_QUANTILE, LAUNCH_COPIES = 0.25, 2
 
 
 @dataclass
@@ -76,11 +76,13 @@ class Crowding(Defense):
 
         free = cap.shares[rows.arm] - old
         if self._launching(update.time):
-            free = np.maximum(LAUNCH_SLACK * np.median(new), LAUNCH_COPIES * variance)
+            free = np.maximum(np.quantile(new, LAUNCH_QUANTILE), LAUNCH_COPIES * variance)
         factors = cap.factors(free, new)
         self._pace = self._pace.set(self._allowed_pace(update.time), update.time)
         self._typical.learn((old + new) * np.maximum(ages / self.days, 1))
-        self._ages = self._ages.after(rows, update.time, update.model.arms)
+        # Only what gets in makes an arm younger, or a flood would loosen its own cap.
+        kept = replace(rows, weight=rows.weight * factors)
+        self._ages = self._ages.after(kept, update.time, update.model.arms)
         taken = weighted * np.sqrt(factors)[:, None]
         self._remember(update.time, {arm: taken[own] for arm, own in groups})
         return factors

@@ -18,7 +18,7 @@ STEEPNESS = 4
 
 
 def offered_thetas(model: LinUCB) -> Floats:
-    return model.theta if model.offered is None else model.theta[model.offered]
+    return model.theta if model.offered.all() else model.theta[model.offered]
 
 
 class Shortfall:

@@ -25,7 +25,7 @@ LOSS_PER_REGRET = 0.25
 # The estimate misses what young arms have yet to learn, so they keep the weight up for this long.
 YOUNG_DAYS = 17
 # The regret is estimated on as many rows as make this many pairs with the arms.
-PAIRS = 250_000
+PAIRS = 150_000
 # The scale of Gumbel noise whose standard deviation is 1.
 GUMBEL = 0.78
 

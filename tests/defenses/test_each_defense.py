@@ -154,3 +154,16 @@ def test_the_leash_holds_over_days_of_pulling():
         strayed = np.linalg.norm(now - leash.anchors[0][0])
         assert (now == was).all() or strayed <= leash.radii[0] + 1e-9
     assert abs((bench.model.theta[0] - bench.theta[0]) @ bench.target) < 0.15
+
+
+@pytest.mark.parametrize("kind", sorted(DEFENSES))
+def test_a_new_arm_on_a_settled_site_is_learnt_within_two_weeks(kind):
+    bench = Bench(kind, age=0)
+    bench.trainer.policy.offer(np.arange(1, ARMS))
+    for day in range(40):
+        if day == 26:
+            bench.trainer.policy.offer(np.arange(ARMS))
+        bench.update(visits=250)
+    visitors = bench.contexts(500)
+    fans = visitors[(visitors @ bench.theta.T).argmax(axis=1) == 0]
+    assert np.abs(fans @ (bench.model.theta[0] - bench.theta[0])).mean() < 0.05
