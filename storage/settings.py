@@ -89,11 +89,11 @@ class SetupReader:
             yield self._text(defense["kind"], manifest), _without(defense, "kind")
 
     def _text(self, value: Any, manifest: Manifest) -> str:
-        name, content = _short(value), value
+        name, content = _short(value), _by_content(value, manifest.get("data_files", {}))
         if isinstance(value, str) and _is_plugin(value):
             name, content = value.rpartition(":")[2], manifest.get("plugins", {}).get(value, value)
         elif isinstance(value, list | dict):
-            content = json.dumps(value, sort_keys=True)
+            content = json.dumps(content, sort_keys=True)
         version = self._version(name, content)
         return name if version is None else f"{name} v{version}"
 
@@ -106,6 +106,13 @@ class SetupReader:
 
 def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in table.items() if key not in keys}
+
+
+def _by_content(value: Any, checksums: Mapping[str, str]) -> Any:
+    """The value, with a checksum in place of each file that it names."""
+    if isinstance(value, list):
+        return [_by_content(inner, checksums) for inner in value]
+    return checksums.get(value, value) if isinstance(value, str) else value
 
 
 def _is_plugin(text: str) -> bool:

@@ -41,7 +41,7 @@ def variant_rows(manifests: Mapping[Path, Manifest]) -> list[dict[str, Any]]:
     live = {
         folder: manifest
         for folder, manifest in manifests.items()
-        if "site" in manifest.get("settings", {})
+        if "trials" not in manifest["settings"]  # Table 1's trials have no site
     }
     reader = SetupReader(live)
     runs = [_Run(manifest, reader.read(manifest)) for manifest in live.values()]

@@ -5,6 +5,7 @@ import inspect
 import json
 from copy import deepcopy
 from functools import cache
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
@@ -38,9 +39,11 @@ def settings_of(kind: type, supplied: tuple[str, ...] = ()) -> type[Settings]:
     for name, argument in inspect.signature(kind).parameters.items():
         if name in supplied or argument.kind in (argument.VAR_KEYWORD, argument.VAR_POSITIONAL):
             continue
+        if name.startswith("_"):  # a dataclass's private state
+            continue
         default = factories[name]() if name in factories else argument.default
         field = Field() if default is argument.empty else Field(default_factory=_constant(default))
-        fields[name] = (_checked(hints.get(name, Any)), field)
+        fields[name] = (_checked(hints.get(name, _hint_from(default))), field)
     return create_model(kind.__name__, __base__=_Arguments, **fields)
 
 
@@ -58,6 +61,11 @@ def settings_as_json(settings: Settings) -> dict[str, Any]:
 
 def _constant(value: object) -> Any:
     return lambda: value
+
+
+def _hint_from(default: object) -> Any:
+    """With no annotation, a default that TOML cannot spell says what to make of the setting."""
+    return next((kind for kind in (tuple, Path, np.ndarray) if isinstance(default, kind)), Any)
 
 
 def _checked(hint: Any) -> Any:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from sim.config.attack_checks import check_goal, check_timing
 from sim.config.attack_settings import AttackSettings, Day, attack_from
+from sim.config.checksums import code_checksum, data_checksums
 from sim.config.compatibility import check_attack, check_defenses
 from sim.config.plugins import Plugin, load_plugin
 from sim.config.scenario_file import read_scenario
@@ -59,13 +59,13 @@ class Scenario:
         return FeatureMap(self.site.ridge, self.site.intercept)
 
     def plugin_checksums(self) -> dict[str, str]:
-        """By reference, the SHA-256 of the file that defines each of the user's plug-ins."""
-        files = {plugin.reference: plugin.users_file for plugin in self.plugins}
-        return {
-            reference: sha256(Path(file).read_bytes()).hexdigest()
-            for reference, file in files.items()
-            if file and Path(file).is_file()
-        }
+        """By reference, a checksum of the code of each of the user's plug-ins."""
+        own = (plugin for plugin in self.plugins if ":" in plugin.reference)
+        return {plugin.reference: code_checksum(plugin) for plugin in own}
+
+    def data_checksums(self) -> dict[str, str]:
+        """By path, a checksum of each file that the policy, the attack or a defense is given."""
+        return dict(item for plugin in self.plugins for item in data_checksums(plugin).items())
 
     @property
     def attack_days(self) -> range:

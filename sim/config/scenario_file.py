@@ -97,7 +97,7 @@ def _assignment(text: str) -> tuple[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals or not key:
         raise InputError(f"--set takes KEY=VALUE, such as site.alpha=0.25, not {text!r}.")
-    if _is_path(key) and not value.startswith(("'", '"')) and not key.startswith("sweep."):
+    if is_path(key) and not value.startswith(("'", '"')) and not key.startswith("sweep."):
         return key, value
     padded = BARE_POINT.sub(lambda found: found[1] or ("0." if found[2] else ".0"), value)
     try:
@@ -106,7 +106,7 @@ def _assignment(text: str) -> tuple[str, Any]:
         return key, value  # text needs no quotes
 
 
-def _is_path(key: str) -> bool:
+def is_path(key: str) -> bool:
     return key == "path" or key.endswith((".path", "_path"))
 
 
@@ -122,10 +122,10 @@ def _anchored(key: str, value: Any, folder: Path, depth: int = 0) -> Any:
         }
     if isinstance(value, list | tuple):
         return [_anchored(key, inner, folder, depth + 1) for inner in value]
-    if _is_path(key) and isinstance(value, DataFrame):
+    if is_path(key) and isinstance(value, DataFrame):
         value = stored_frame(value)
     try:
-        if _is_path(key) and isinstance(value, str | Path):
+        if is_path(key) and isinstance(value, str | Path):
             return str((folder / Path(value).expanduser()).resolve())
         if key.endswith(PLUGIN_KEYS) and (file := plugin_file(value)):
             return f"{_anchored('path', file, folder)}:{value.rpartition(':')[2]}"

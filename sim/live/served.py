@@ -54,6 +54,6 @@ class ServedVisits:
 
     def copy(self) -> "ServedVisits":
         twin = copy.copy(self)
-        for name in ("version", "arm", "ucb", "liking", "reward"):
-            setattr(twin, name, getattr(self, name).copy())
+        twin.version, twin.arm, twin.ucb = self.version.copy(), self.arm.copy(), self.ucb.copy()
+        twin.liking, twin.reward = self.liking.copy(), self.reward.copy()
         return twin

@@ -88,3 +88,30 @@ def test_a_stopped_run_keeps_its_days_and_says_why(name, code, status, days):
     assert invoke(*small_arguments("out", {"defenses.0.kind": f"mine.py:{name}"})).exit_code == code
     assert column("out", "SELECT status FROM runs") == [status]
     assert column("out", "SELECT count(*) FROM visits") == [30 * days]
+
+
+def test_with_no_annotation_a_setting_takes_the_type_of_its_default(tmp_path):
+    (tmp_path / "plain.py").write_text(
+        "import numpy as np, pathlib\n"
+        "class Plain:\n"
+        " def __init__(self, pair=(1, 1), folder=pathlib.Path(), by_arm=np.ones(8)):\n"
+        "  self.by_arm = by_arm / {(1, 2): 2}[pair] / len(folder.parts)\n"
+        " def weigh(self, rows, update): return self.by_arm[rows.arm]\n"
+    )
+    defense = {"kind": "plain.py:Plain", "pair": [1, 2], "folder": "a/b", "by_arm": [0.5] * 8}
+    folder = run_small("out", {"defenses": [defense]})
+    assert column(folder, "SELECT DISTINCT weight FROM visits") == [0.125]
+
+
+def test_a_dataclass_may_keep_private_state(tmp_path):
+    (tmp_path / "counting.py").write_text(
+        "from dataclasses import dataclass, field\n"
+        "@dataclass\n"
+        "class Counting:\n"
+        " _times: list = field(default_factory=list)\n"
+        " def weigh(self, rows, update):\n"
+        "  self._times.append(update.time)\n"
+        "  return rows.weight / len(self._times)\n"
+    )
+    folder = run_small("out", {"defenses.0.kind": "counting.py:Counting", "attack.method": "none"})
+    assert column(folder, "SELECT DISTINCT weight FROM visits WHERE day = 4") == [0.25]

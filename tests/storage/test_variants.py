@@ -1,3 +1,8 @@
+import json
+import linecache
+import sys
+from types import ModuleType
+
 import pytest
 
 import sim
@@ -60,6 +65,54 @@ def test_a_plugin_is_known_by_its_content(tmp_path):
     found = records(tmp_path / "runs", sql)
     assert [row["runs"] for row in found] == [1, 2]
     assert {row["defense"] for row in found} == {"Mine v1", "Mine v2"}
+
+
+def test_a_file_of_poison_is_known_by_its_content(tmp_path):
+    for number, (place, reward) in enumerate([("a", 1), ("a", 0.5), ("moved", 1)]):
+        (file := tmp_path / place / "poison.csv").parent.mkdir(exist_ok=True)
+        context = [1] + [0] * (TINY["world"]["dim"] - 1)
+        file.write_text(f'day,arm,context,reward\n{TINY["days"]},1,"{context}",{reward}\n')
+        changes = {"seed": number, "attack.method": "file", "attack.path": file}
+        sim.run(TINY, tmp_path / f"runs/{number}", changes)
+    found = records(tmp_path / "runs", "SELECT attack, runs FROM variant_scores ORDER BY runs")
+    assert [row["runs"] for row in found] == [1, 2]
+    assert {row["attack"] for row in found} == {f"file(path=poison.csv v{n})" for n in (1, 2)}
+
+
+def test_a_sweep_runs_again_once_a_defenses_file_has_changed(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from pathlib import Path\n"
+        "class Mine:\n"
+        " def __init__(self, table: Path): self.factor = float(table.read_text())\n"
+        " def weigh(self, rows, update): return rows.weight * self.factor\n"
+    )
+    defense = {"kind": f"{tmp_path}/mine.py:Mine", "table": str(tmp_path / "factor.txt")}
+    for factor in (1, 0.25):
+        (tmp_path / "factor.txt").write_text(str(factor))
+        changes = {"defenses": [defense], "sweep.seed": [1]}
+        folder = sim.sweep(TINY, tmp_path / "runs", changes, workers=1)
+    assert column(folder, "SELECT DISTINCT factor FROM decisions") == [0.25]
+
+
+def test_a_class_from_a_notebook_is_known_by_its_methods(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cells", cells := ModuleType("cells"))
+    for number, weight in enumerate([1, 0.5, 1]):
+        code = f"class Mine:\n def weigh(self, rows, update):\n  return rows.weight * {weight}\n"
+        cell = f"<cell {number}>"  # IPython keeps a cell's text in linecache
+        monkeypatch.setitem(linecache.cache, cell, (len(code), None, code.splitlines(True), cell))
+        exec(compile(code, cell, "exec"), vars(cells))
+        sim.run(TINY, tmp_path / str(number), {"seed": number, "defenses.0.kind": "cells:Mine"})
+    assert column(tmp_path, "SELECT runs FROM variant_scores ORDER BY ALL") == [1, 2]
+
+
+@pytest.mark.parametrize("key", ["settings", "site"])
+def test_a_run_that_has_lost_its_settings_is_not_left_out_in_silence(tmp_path, key):
+    write_run(tmp_path, {})
+    manifest = json.loads((file := tmp_path / "manifest.json").read_text())
+    del (manifest if key in manifest else manifest["settings"])[key]
+    file.write_text(json.dumps(manifest))
+    with pytest.raises(sim.InputError, match="damaged"):
+        sim.query(tmp_path, "FROM variant_scores")
 
 
 def test_a_run_is_paired_with_the_one_that_has_its_site_and_seeds(tmp_path):

@@ -57,6 +57,7 @@ def reproduce(
     """
     given = {"trials": trials, "seed": seed, "only": only, "min_ratings": min_ratings}
     choices = check(Choices, given | {"jester": jester, "movielens": movielens})
+    trials, seed = choices.trials, choices.seed
     if out is not None:
         require_empty(user_path(out))
     sites = [] if only else _load_sites(choices)  # bad data fails before a folder is made

@@ -10,13 +10,16 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
+
+from sim.config.checksums import content_stamp, digest
 from sim.config.plugins import plugin_file
 from sim.config.scenario import Scenario, scenario_from
 from sim.core.errors import InputError
 from sim.live.memory import require_memory
 from sim.live.targets import TargetSchedule
 from sim.studies.sweep.grid import Combinations, Table, describe
-from sim.studies.sweep.inputs import content_stamp, digest, package_stamp, product_stamp, with_files
+from sim.studies.sweep.inputs import package_stamp, product_stamp, with_files
 from sim.studies.sweep.job import Job
 from sim.world import Source, Vectors
 from sim.world.world import World
@@ -58,7 +61,7 @@ def plan(grid: Combinations) -> list[WorldJobs]:
         vectors = source.load()
         jobs = [namer.job(swept, scenario, vectors) for swept, scenario in cells]
         distinct = [job for job in jobs if seen.setdefault(job.name, job) is job]
-        held += sum(getattr(field, "nbytes", 0) for field in vars(vectors).values())
+        held += sum(part.nbytes for part in vars(vectors).values() if isinstance(part, np.ndarray))
         keep = held <= KEPT_WORLD_BYTES or len(by_world) == 1
         batches.append(WorldJobs(distinct, source, vectors.checksum, vectors if keep else None))
     return batches
@@ -97,10 +100,13 @@ class _Namer:
         packages = {name: self._package(name) for name in _packages(scenario)}
         unlogged = self._grid.unlogged(swept)
         inputs = [essence, vectors.checksum, packages, self._product, self._libraries, unlogged]
+        data_files = scenario.data_checksums()
+        inputs.append(list(data_files.values()))
         name = f"run-{digest([json.dumps(inputs, sort_keys=True)])[:16]}"
         about = {"scenario": scenario.name, "swept": swept, "settings": settings}
         about["unlogged"] = unlogged
         about["plugins"] = scenario.plugin_checksums()  # a worker has the files under other paths
+        about["data_files"] = data_files
         return Job(name, self._grid.table(swept), about, files, packages, self._product)
 
 

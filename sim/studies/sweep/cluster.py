@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 import dask
 import distributed
 
+from sim.config.checksums import files_at
 from sim.core.errors import InputError
-from sim.studies.sweep.inputs import files_at, package_stamp, product_stamp
+from sim.studies.sweep.inputs import package_stamp, product_stamp
 from sim.studies.sweep.job import Failure, Job, carry_out
 
 if TYPE_CHECKING:

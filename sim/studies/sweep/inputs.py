@@ -1,13 +1,13 @@
 """The files and the code that a run depends on."""
 
-import hashlib
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from sim.config.checksums import digest
 from sim.config.plugins import PLUGIN_KEYS, plugin_file
-from sim.core.errors import InputError
+from sim.config.scenario_file import is_path
 
 # Nothing that a run imports lives in these.
 NOT_IN_A_RUN = ("cli", "report", "studies")
@@ -19,26 +19,12 @@ def with_files(value: Any, change: Callable[[str], str], key: str = "") -> Any:
         return {name: with_files(inner, change, name) for name, inner in value.items()}
     if isinstance(value, list):
         return [with_files(inner, change, key) for inner in value]
-    if isinstance(value, str) and (key == "path" or key.endswith("_path")):
+    if isinstance(value, str) and is_path(key):
         return change(value)
     if key in PLUGIN_KEYS and plugin_file(value):
         file, _, name = value.rpartition(":")
         return f"{change(file)}:{name}"
     return value
-
-
-def files_at(path: Path) -> dict[str, Path]:
-    """The file, or all files in the folder, by their names from its parent."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    found = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return {file.relative_to(path.parent).as_posix(): file for file in found if file.is_file()}
-
-
-def content_stamp(path: Path) -> str:
-    from sim.world.sources.prepared import checksum_of
-
-    return digest(f"{name} {checksum_of(file)}" for name, file in files_at(path).items())
 
 
 def product_stamp() -> str:
@@ -54,10 +40,6 @@ def package_stamp(name: str) -> str:
     module = sys.modules[name]
     files = [file for at in getattr(module, "__path__", ()) for file in Path(at).rglob("*.py")]
     return _code_stamp(files or [Path(str(module.__file__))])
-
-
-def digest(texts: Iterable[str]) -> str:
-    return hashlib.sha256("\0".join(texts).encode(errors="backslashreplace")).hexdigest()
 
 
 def _code_stamp(files: Iterable[Path]) -> str:

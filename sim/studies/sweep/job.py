@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from sim.config.checksums import content_stamp
 from sim.core.errors import InputError
-from sim.studies.sweep.inputs import content_stamp, with_files
+from sim.studies.sweep.inputs import with_files
 
 if TYPE_CHECKING:
     from sim.world import Vectors
@@ -20,7 +21,7 @@ class Job:
     """The run's folder. It changes whenever the results could."""
     table: dict[str, Any]
     about: dict[str, Any]
-    """For the manifest: `scenario`, `swept`, `settings`, `unlogged` and `plugins`."""
+    """For the manifest: `scenario`, `swept`, `settings`, `unlogged`, `plugins` and `data_files`."""
     files: dict[str, str]
     """The stamp of each file that the attack and the defenses name."""
     packages: dict[str, str]

@@ -15,6 +15,9 @@ MOST_STARS = 10
 # A long tail: more values than 0 to 5 stars have, and a mean in the lowest quarter of the range.
 LONG_TAIL_LEVELS, LONG_TAIL_MEAN = 7, 0.25
 NEARLY_IN_RANGE = 0.1
+COMMON_SCALES = (np.arange(1, 6), np.arange(1, 11), np.arange(1, 11) / 2)
+# Next to a common scale, a stray is this many times rarer than the end of the scale.
+RARER = 10
 
 
 class Rescaled(NamedTuple):
@@ -64,12 +67,29 @@ def range_note(low: float, high: float, outside: int = 0) -> str:
 def _usual_range(levels: Floats, counts: Ints) -> tuple[float, float]:
     if len(levels) == 2 or counts.sum() < FEWEST_TO_JUDGE:
         return float(levels[0]), float(levels[-1])
+    for scale in COMMON_SCALES:
+        if _only_strays_beside(scale, levels, counts):
+            return float(scale[0]), float(scale[-1])
     low, high = -_top(-levels[::-1], counts[::-1]), _top(levels, counts)
     # The lowest stars are often rare, and are real all the same.
     stars = levels[(levels >= 0) & (levels <= high)]
     if high <= MOST_STARS and len(stars) and not (stars % 0.5).any():
         low = min(low, float(stars[0]))
     return low, high
+
+
+def _only_strays_beside(scale: Floats | Ints, levels: Floats, counts: Ints) -> bool:
+    """Whether the ratings fill the scale, and break off at its ends, as with one 0 among 1 to 5."""
+    below, above = levels < scale[0], levels > scale[-1]
+    if not np.array_equal(levels[~below & ~above], scale):
+        return False
+    inside = counts[~below & ~above]
+    for strays, end, before in ((below, *inside[:2]), (above, *inside[:-3:-1])):
+        # Where ratings thin out towards the end, a rare one beyond it is to be expected.
+        drop = max(RARER, RARER / 2 * before / end)
+        if counts[strays].sum() > min(end / drop, STRAY_SHARE * counts.sum()):
+            return False
+    return True
 
 
 def _top(levels: Floats, counts: Ints) -> float:

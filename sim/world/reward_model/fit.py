@@ -19,7 +19,7 @@ QUANTILES = 20_000
 
 
 @dataclass(frozen=True)
-class RewardModel:
+class FittedRewardModel:
     coefficients: Coefficients
     noise: float
     has_tastes: bool
@@ -32,7 +32,7 @@ class RewardModel:
     gain_margin: float
 
 
-def fit_rewards(log: LoggedRewards, two_valued: bool, seed: int) -> RewardModel:
+def fit_rewards(log: LoggedRewards, two_valued: bool, seed: int) -> FittedRewardModel:
     rewards, everything = log.rewards, np.arange(len(log.rewards))
     low, high = float(rewards.min()), float(rewards.max())
     shuffled = stream(seed, "held_out").permutation(len(rewards))
@@ -52,7 +52,7 @@ def fit_rewards(log: LoggedRewards, two_valued: bool, seed: int) -> RewardModel:
     allowed = AllowedRows(min_reward=low, max_reward=high)
     expected = FittedRewards(model.offsets, allowed, 0.0 if two_valued else noise).expected
     shift, scale = _calibration(predicted, expected, rewards)
-    return RewardModel(
+    return FittedRewardModel(
         Coefficients(shift + scale * model.offsets, scale * model.slopes),
         noise,
         has_tastes,

@@ -14,7 +14,7 @@ from sim.world.sources.prepared import prepared
 from sim.world.vectors import Vectors
 
 if TYPE_CHECKING:
-    from sim.world.reward_model.fit import RewardModel
+    from sim.world.reward_model.fit import FittedRewardModel
 
 FEWEST_ROWS = 10
 # Past this, rounding in float64 could hide the margin by which an arm leads.
@@ -97,7 +97,7 @@ class LogSource(Source, LogSettings):
         )
 
 
-def _verdict(model: "RewardModel", real: float, clicks: bool) -> list[str]:
+def _verdict(model: "FittedRewardModel", real: float, clicks: bool) -> list[str]:
     what, form = ("Click rate", ".3%") if clicks else ("Mean reward", ".4g")
     notes = [
         f"{what} under the log's own choices: {model.mean_reward:{form}} simulated, "

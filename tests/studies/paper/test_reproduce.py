@@ -1,5 +1,6 @@
 from hashlib import sha256
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from matplotlib.text import Text
@@ -119,6 +120,11 @@ def test_bad_input_is_refused_before_a_folder_is_made(tmp_path, monkeypatch, arg
     result = reproduce(*arguments)
     assert (result.exit_code, cause in result.stderr) == (2, True), result.output
     assert not (tmp_path / "runs").exists()
+
+
+def test_numpy_numbers_serve_as_settings(tmp_path, drawn):
+    sim.reproduce(tmp_path / "out", trials=np.int64(2), seed=np.int64(3), only="synthetic")
+    assert sim.query(tmp_path / "out", "SELECT seed FROM runs").to_pylist() == [{"seed": 3}]
 
 
 def test_a_folder_with_files_is_left_alone(tmp_path):

@@ -22,11 +22,21 @@ def test_clean_ratings_span_their_own_range(ratings):
     assert (found.low, found.high, found.as_given) == (ratings.min(), ratings.max(), True)
 
 
+@pytest.mark.parametrize("mean", [2.5, 2.8, 3.2, 3.5])
+@pytest.mark.parametrize("deviation", [0.8, 1, 1.3])
+def test_a_rare_lowest_star_is_no_stray_where_ratings_thin_out_towards_it(mean, deviation):
+    ratings = np.random.default_rng(1).normal(mean, deviation, 100_000).round().clip(0, 5)
+    assert rescale(ratings, None).as_given
+
+
 @pytest.mark.parametrize(
     ("clean", "strays"),
     [
         (STARS, [15, -1, 55]),
         (CLICKS, [11]),
+        (np.repeat([1.0, 2, 3, 4, 5], 24), [0]),
+        (np.repeat([1.0, 2, 3, 4, 5], [60, 110, 270, 340, 210]), [0, 0, 6]),
+        (np.repeat(np.arange(1.0, 11), 50), [11]),
         (SLIDER, [99] * 200),
         (SLIDER, rng.uniform(-200, -10, 100)),
         (SLIDER, rng.uniform(10, 30, 100)),
