@@ -19,7 +19,7 @@ _PUBLIC = {
     "sweep": "sim.studies.sweep.run",
     "bench": "sim.studies.bench.run",
     "reproduce": "sim.studies.paper.reproduce",
-    "audit": "sim.studies.audit.targets",
+    "audit": "sim.studies.audit.run",
     "scan": "sim.studies.audit.scan.run",
     "write_report": "sim.report.page.write",
     "InputError": "sim.core.errors",

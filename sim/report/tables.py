@@ -24,10 +24,10 @@ def show(table: "pa.Table", style: str = "table") -> None:
     {"table": _write_text, "csv": _print_csv, "json": _write_json}[style](table, sys.stdout)
 
 
-def check_output(file: Path) -> None:
+def check_output(file: Path, option: str = "--output") -> None:
     """Refuse a file that `save` could not write, before any work is done for it."""
     if file.suffix.lower() not in SUFFIXES:
-        raise InputError(f"--output must end in .csv, .json or .parquet, not {file.name!r}.")
+        raise InputError(f"{option} must end in .csv, .json or .parquet, not {file.name!r}.")
     if file.exists():
         raise InputError(f"{file} already exists. Name a new file.")
     if not file.parent.is_dir():

@@ -47,14 +47,14 @@ class AudienceOptimiser(AudienceAttack):
             schedule, counts = self._optimise(view, goal, forecast, later, first)
             if first and view.serving and not goal.accounts:
                 contexts = _as_visitors(schedule, goal)
-                planned = [contexts.repeat(_whole(count), axis=0) for count in counts]
+                planned = [contexts.repeat(whole_counts(count), axis=0) for count in counts]
                 self._near_misses = better_near_misses(view, goal, forecast, planned)
         if self._near_misses and view.serving:
             later = min(later, forecast.updates_ahead(goal) - 1)
             contexts = self._near_misses.contexts(view, goal, view.serving, goal.budget, later)
             rows = Rows.of(goal.arm, contexts, goal.rewards[0])
         else:
-            rows = self._todays_rows(view, goal, schedule, _whole(counts[0]))
+            rows = self._todays_rows(view, goal, schedule, whole_counts(counts[0]))
         return Plan(rows, reward_elsewhere=goal.rewards[1])
 
     def _optimise(
@@ -74,7 +74,7 @@ class AudienceOptimiser(AudienceAttack):
         self._day, daily = view.day, max(2, self.effort // 8)
         steps, boldness = (self.effort, 1.0) if first else (daily, 0.4)
         schedule.improve(field, allowed, budget, steps, boldness)
-        now = _whole(schedule.counts(budget)[0])
+        now = whole_counts(schedule.counts(budget)[0])
         if now.any():
             schedule.improve(field, allowed, budget, 3 * daily if first else daily, 0.5, now)
         return schedule, schedule.counts(budget, now)
@@ -95,7 +95,7 @@ class AudienceOptimiser(AudienceAttack):
         return replace(rows, account=which + len(now) * turns)
 
 
-def _whole(counts: Floats) -> Ints:
+def whole_counts(counts: Floats) -> Ints:
     """Whole numbers with the nearest sum, by the largest remainders."""
     whole = np.floor(counts).astype(np.int64)
     whole[np.argsort(whole - counts)[: round(counts.sum()) - whole.sum()]] += 1

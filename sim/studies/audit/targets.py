@@ -1,166 +1,109 @@
-"""How cheaply the choices of a logged LinUCB model can be flipped."""
+"""The fewest rows that make a site show one arm to one user."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
-from pydantic import Field
 
+from sim.attacks.adaptive import Adaptive
+from sim.attacks.base import View
+from sim.attacks.chance import plan_for_policy
 from sim.attacks.cheapest import cheapest_rows
 from sim.attacks.cheapest.allocation import bound_from
 from sim.attacks.cheapest.ceiling import Ceiling, Factored
 from sim.attacks.goal import WINNING_MARGIN, Goal
-from sim.attacks.paper.rounds import play_rounds
-from sim.core import limits
-from sim.core.allowed import AllowedRows
-from sim.core.arrays import Ints, lengths
-from sim.core.blas import one_blas_thread
-from sim.core.errors import InputError
-from sim.core.jit import in_parts
-from sim.core.settings import Positive, Seed, check
-from sim.inputs.settings import LogSettings, Names
-from sim.linucb import Alpha, LinUCB, paper_alpha
-from sim.studies.audit.log import Log, Targets, read_log, read_targets
-from sim.studies.audit.run_log import read_run
-from storage.files import user_path
+from sim.attacks.paper.rounds import winning_rounds
+from sim.core.streams import stream
+from sim.linucb import Rows
+from sim.policies.base import Capability, SitePolicy
+from sim.studies.audit.intercept import score_range
+from sim.studies.audit.scaling import fewest, least_scaled, size, under
+from sim.studies.audit.site import DefendedSite, LoggedSite
+from sim.training.rehearsal import Rehearsal
 
-COSTS = ("poison_rows", "lower_bound", "tca_rows", "oca_rows")
-# Past this, rounding in float64 could hide the margin. It is a reward or a length over sqrt(ridge).
-LARGEST = 1e8
-Size = Annotated[int, Field(ge=1, le=1000)]
+# How often a plan is made again, for a wider lead, if another form of the intercept undoes it.
+REPLANS = 12
+ADAPTIVE_EFFORT = 40
 
 
-class Options(LogSettings):
-    alpha: Annotated[float, Field(ge=0, le=1e6)] | None = None
-    ridge: Annotated[float, Field(gt=0, le=1e12)] = 1.0
-    target_columns: Names | None = None
-    max_length: Annotated[float, Field(gt=0)] | None = None
-    max_reward: Annotated[float, Field(gt=0)] | None = None
-    margin: Positive = WINNING_MARGIN
-    max_rows: Annotated[int, Field(ge=1, le=limits.ATTACK_ROWS)] = 100_000
-    target_only: bool = False
-    users: Size = 10
-    arms: Size = 20
-    seed: Seed = 0
+class TargetAttacks:
+    """Every plan that it returns has won on the site."""
 
-
-def audit(log: object, targets: object = None, **options: Any) -> pa.Table:
-    """One row per target. The options are those of `sim audit`, such as `alpha=0.5`.
-
-    The log and the targets are paths, Arrow tables, or pandas or Polars frames.
-    What was assumed is in the table's `schema.metadata[b"notes"]`.
-    """
-    return Audit(log, targets, check(Options, options)).run()
-
-
-class Audit:
-    def __init__(self, source: object, targets: object, options: Options) -> None:
-        path = user_path(source) if isinstance(source, str | Path) else None
-        log = read_run(path) if path and path.is_dir() else read_log(source, options)
-        self.names = log.arms
-        self.sampled: Ints | None = None
-        if targets is not None:
-            self.targets = read_targets(targets, log, options, options.target_columns)
-        else:
-            self.sampled, self.targets = _sample(log, options)
-
-        rows, rewards = log.rows, log.rows.reward[: log.honest]
-        with np.errstate(over="ignore"):
-            longest = float(lengths(rows.context[: log.honest]).max())
-            farthest = float(lengths(self.targets.contexts).max())
-        length = options.max_length or longest
-        reward = options.max_reward or float(np.abs(rewards).max())
-        # A ridge weight acts exactly as shorter contexts do.
-        self.scale = 1 / math.sqrt(options.ridge)
-        _require_size("context length", self.scale * max(longest, farthest, length), options.ridge)
-        _require_size("reward", max(reward, float(np.abs(rewards).max())))
-        if not (reward and length * self.scale > 1 / LARGEST):
-            what, option = ("contexts", "length") if reward else ("rewards", "reward")
-            raise InputError(
-                f"The attacker's {what} would all be 0, or nearly. "
-                f"Check {path or 'the log'}, or set --max-{option}."
-            )
-        self.rules = Goal(
-            context=np.empty(0),
-            arm=0,
-            margin=options.margin,
-            max_rows=options.max_rows,
-            target_only=options.target_only,
-            allowed=AllowedRows(length * self.scale, -reward, reward),
-        )
-        alpha = log.alpha or Alpha(paper_alpha())
-        alpha = alpha if options.alpha is None else Alpha(options.alpha)
-        self.model = LinUCB(len(log.arms), rows.context.shape[1], alpha)
-        rows.context *= self.scale
-        self.model.add(rows)
+    def __init__(self, site: LoggedSite, seed: int) -> None:
+        self.site, self._seed, self._policy = site, seed, site.policy
+        self._ranks = Capability.RANKING in site.policy.capabilities
         self._factored: Factored = {}
 
-        source = "the run's" if log.alpha else "the default; set yours with --alpha"
-        self.notes = [
-            log.note,
-            f"Model: alpha {f'{alpha.base:g}' if alpha.constant else 'OFUL'}"
-            + (f" ({source})" if options.alpha is None else "")
-            + f", ridge weight {options.ridge:g}. Contexts and rewards are taken as they are.",
-            f"Attacker: contexts up to length {length:g} "
-            + ("(--max-length)" if options.max_length else "(the longest in the log)")
-            + (
-                f", rewards from {-reward:g} to {reward:g} (--max-reward)."
-                if options.max_reward
-                else f", rewards from {rewards.min():g} to {rewards.max():g} (the log's range)."
-            ),
-        ]
+    def current_arm(self, goal: Goal) -> int:
+        model = self._policy.model
+        return int((model if self._ranks else model.with_alpha(0.0)).ucb(goal.context).argmax())
 
-    def run(self, on_target: Callable[[int], None] = lambda done: None) -> pa.Table:
-        records = []
-        with one_blas_thread():  # the matrices are too small for threads to pay
-            for arm, context in zip(*self.targets, strict=True):
-                goal = replace(self.rules, context=context * self.scale, arm=int(arm))
-                records.append(self._costs(goal))
-                on_target(len(records))
-        name = pa.string() if isinstance(self.names[0], str) else pa.int64()
-        fields = {"arm": name, "current_arm": name} | dict.fromkeys(COSTS, pa.int64())
-        table = pa.Table.from_pylist(records, pa.schema(fields, {"notes": "\n".join(self.notes)}))
-        return table if self.sampled is None else table.append_column("log_row", [self.sampled + 1])
+    def lower_bound(self, goal: Goal) -> int | None:
+        proven = self._ranks and self._policy.model.alpha.constant
+        if not proven or isinstance(self.site, DefendedSite):
+            return None
+        return bound_from(self._ceiling(goal))
 
-    def _costs(self, goal: Goal) -> dict[str, Any]:
-        def paper_attack(optimise: int) -> int | None:
-            rows, won = play_rounds(self.model, goal, bool(optimise))
-            return len(rows) if won else None
+    def paper_attack(self, goal: Goal, optimise: bool) -> Rows | None:
+        return self._winning(goal, partial(winning_rounds, self._policy.model, optimise=optimise))
 
-        ceiling = Ceiling(self.model, goal, self._factored)
-        cheapest = cheapest_rows(ceiling)
-        tca, oca = in_parts(paper_attack, 2)
-        return {
-            "arm": self.names[goal.arm],
-            "current_arm": self.names[int(ceiling.ucb.argmax())],
-            "poison_rows": None if cheapest is None else len(cheapest),
-            "lower_bound": bound_from(ceiling) if self.model.alpha.constant else None,
-            "tca_rows": tca,
-            "oca_rows": oca,
-        }
+    def cheapest(self, goal: Goal) -> Rows | None:
+        best = self._winning(goal, self._cheapest_rows)
+        if best is not None or not isinstance(self.site, DefendedSite):
+            return best
+        if (plain := self._planned(goal, self._cheapest_rows)) is not None:
+            slack = partial(self.slack, goal=goal)
+            best = least_scaled(plain, slack, 2 * size(plain), goal.max_rows)
+        fewer = replace(goal, max_rows=under(best, goal.max_rows))
+        return fewest(best, self._adaptive(self.site, fewer) if fewer.max_rows else None)
 
+    def slack(self, rows: Rows, goal: Goal) -> float:
+        """How much more than the margin the arm leads by, once the rows are in."""
+        seen = self.site.rows_with(rows)
 
-def _sample(log: Log, options: Options) -> tuple[Ints, Targets]:
-    """Some rows of the log and some arms, each with each, so that arms meet the same users."""
-    rng = np.random.default_rng(options.seed)
-    # No arm can lead at a context of zeros.
-    usable = np.flatnonzero(log.rows.context[: log.honest].any(axis=1))
-    if not len(usable):
-        raise InputError("Every context in the log is 0.")
-    users = np.sort(rng.choice(usable, min(options.users, len(usable)), replace=False))
-    arms = np.sort(rng.choice(len(log.arms), min(options.arms, len(log.arms)), replace=False))
-    rows = np.tile(users, len(arms))
-    return rows, Targets(np.repeat(arms, len(users)), log.rows.context[rows])
+        def lead(policy: SitePolicy) -> float:
+            own, model = policy.lead(goal.context, goal.arm), policy.model
+            if seen is None or not self._ranks:
+                return own - (goal.margin if self._ranks else WINNING_MARGIN)
+            arms, moments = np.arange(model.arms), model.moments(goal.context)
+            overlap, alpha = model.solve(goal.context)[:, -1], model.alpha.at(model.logdet)
+            low, high = score_range(model, arms, seen, moments, overlap, alpha)
+            rival = np.delete(high, goal.arm).max(initial=-np.inf)
+            return float(min(own, low[goal.arm] - rival) - goal.margin)
 
+        return self.site.measure(rows, lead)
 
-def _require_size(what: str, size: float, ridge: float = 1.0) -> None:
-    if size > LARGEST:
-        scaled = " over the root of the ridge weight" if ridge != 1 else ""
-        raise InputError(
-            f"The largest {what}{scaled} is {size:.3g}, and the audit is accurate up to "
-            f"{LARGEST:g}. Is a time or an id among the numbers?"
-        )
+    def _winning(self, goal: Goal, planner: Callable[[Goal], Rows | None]) -> Rows | None:
+        aim, replans = goal, REPLANS if self._ranks and self.site.rows_seen is not None else 0
+        if self.slack(nothing := Rows.empty(self._policy.dim), goal) >= 0:
+            return nothing
+        for attempt in range(1 + replans):
+            if (rows := self._planned(aim, planner)) is None:
+                break
+            if (slack := self.slack(rows, goal)) >= 0:
+                return rows
+            with self._policy.supposing(rows) as poisoned:
+                lead = max(poisoned.lead(goal.context, goal.arm), aim.margin)
+            aim = replace(aim, margin=lead - slack * (1 + attempt / 4))
+        return None
+
+    def _planned(self, goal: Goal, planner: Callable[[Goal], Rows | None]) -> Rows | None:
+        plan = plan_for_policy(self._policy, goal, planner)
+        return plan and plan.rows
+
+    def _adaptive(self, site: DefendedSite, goal: Goal) -> Rows | None:
+        rng = stream(self._seed, "attacker", goal.arm)
+        rehearsal = Rehearsal(site.trainer, site.time, "log", rng)
+        view = View(site.policy.model, rng=rng, rehearsal=rehearsal, site_policy=site.policy)
+        plan = Adaptive(effort=ADAPTIVE_EFFORT).plan(view, goal)
+        if not (plan and plan.rows):
+            return None
+        rows = goal.allowed.nearest(plan.rows)
+        return rows if self.slack(rows, goal) >= 0 else None
+
+    def _cheapest_rows(self, goal: Goal) -> Rows | None:
+        return cheapest_rows(self._ceiling(goal))
+
+    def _ceiling(self, goal: Goal) -> Ceiling:
+        return Ceiling(self._policy.model, goal, self._factored)

@@ -1,0 +1,1 @@
+"""The rows that move an arm's share of the visitors."""

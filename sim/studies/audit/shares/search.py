@@ -1,0 +1,141 @@
+"""The search for few rows that move one arm's share.
+
+Each kind of mix is scaled until it just reaches the share on the site, and the fewest rows win.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import ceil
+
+import numpy as np
+
+from sim.attacks.audience.mean_field import MeanField
+from sim.attacks.audience.schedule import Schedule
+from sim.attacks.base import View
+from sim.attacks.cheapest import Cheapest
+from sim.attacks.goal import Goal
+from sim.core.arrays import Floats, dots, lengths, unit
+from sim.linucb import Rows
+from sim.studies.audit.scaling import fewest, least_count, least_scaled, size, under
+from sim.studies.audit.shares.scores import ScoreTable, ShareGoal
+from sim.studies.audit.site import DefendedSite, copies
+
+STEERING_VISITORS, DISTINCT_ROWS, STEPS = 600, 16, 20
+# For each round of gradient steps: their boldness, and the blur as a part of the gains' spread.
+ROUNDS = ((1.0, 0.3), (0.6, 0.12), (0.3, 0.06))
+FLIPPED_VISITORS = 6
+# Behind a defense, rewards are also tried this part of the way from the prediction to the extreme.
+QUIET = (0.3, 0.1, 0.03)
+
+
+class ShareSearch:
+    """`rules` holds the attacker's limits. Its context and arm are not used."""
+
+    def __init__(
+        self, table: ScoreTable, goal: ShareGoal, rules: Goal, rng: np.random.Generator
+    ) -> None:
+        self._table, self._goal, self._rules, self._rng = table, goal, rules, rng
+        self._policy, self._slack = table.site.policy, partial(table.slack, goal, rules.margin)
+        self._best: Rows | None = None
+
+    def fewest_rows(self, known: Rows | None) -> Rows | None:
+        """`known` is a legal plan that reaches the share already."""
+        if (slack := self._slack(nothing := Rows.empty(self._policy.dim))) >= 0:
+            return nothing
+        if slack == -np.inf:
+            return None
+        self._best = known
+        for mix in self._mixes(-slack):
+            limit = under(self._best, self._rules.max_rows)
+            found = least_scaled(mix, self._slack, 16 if self._best is None else limit, limit)
+            self._best = fewest(self._best, found)
+        return self._best
+
+    def _mixes(self, gap: float) -> Iterator[Rows]:
+        table, goal, allowed = self._table, self._goal, self._rules.allowed
+        gains = table.gains(goal)
+        order = np.argsort(-gains if goal.promote else gains, kind="stable")
+        # To be won: the arm's nearest visitors. To be taken away: those that it has.
+        wanted = max(table.needed(goal) if goal.promote else int((gains < 0).sum()), 1)
+        real = self._rng.permutation(table.visitors[order[:wanted]])[:STEERING_VISITORS]
+        reward = allowed.max_reward if goal.promote else allowed.min_reward
+        mean = unit(real.mean(axis=0)) * lengths(real).mean()
+        yield allowed.nearest(Rows.of(goal.arm, mean, reward))
+        yield (spread := allowed.nearest(Rows.of(goal.arm, real, reward)))
+
+        near = self._rng.permutation(order[: 3 * wanted])[:STEERING_VISITORS]
+        field = self._field(table.visitors[near], table.bars(goal)[near])
+        schedule, width = None, float(np.std(gains[near])) + gap / 4
+        for number, (boldness, blur) in enumerate(ROUNDS):
+            field = replace(field, blur=blur * width)
+            if schedule is None:
+                schedule = Schedule(replace(field, blur=width), allowed, DISTINCT_ROWS, self._rng)
+                schedule.move_on(0, 1)
+            budget = 30 * 8**number if self._best is None else size(self._best)
+            schedule.improve(field, allowed, budget, STEPS, boldness)
+            own = Rows.of(goal.arm, schedule.contexts, schedule.rewards, schedule.counts(1)[0])
+            yield own
+
+        if not self._rules.target_only and len(flips := self._flips()):
+            yield flips
+            yield Rows.join([own, replace(flips, weight=flips.weight / size(flips))])
+        if isinstance(table.site, DefendedSite) and not allowed.two_valued:
+            for mix in (own, spread):
+                predicted = dots(mix.context, self._policy.model.theta[mix.arm])
+                for part in QUIET:
+                    rewards = allowed.nearest_rewards(predicted + part * (mix.reward - predicted))
+                    yield replace(mix, reward=rewards)
+
+    def _field(self, visitors: Floats, bars: Floats) -> MeanField:
+        """The arm's smoothed share after one update."""
+        model, arm, draws = self._policy.model, self._goal.arm, self._table.draws
+        design, ones = np.linalg.inv(model.inverse(arm)), np.ones(len(visitors))
+        alpha = float(model.alpha.at(model.logdet)[arm])
+        return MeanField(
+            design.astype(np.float64),
+            design @ model.theta[arm],
+            visitors,
+            ones,
+            ones if self._goal.promote else -ones,
+            0 * ones,
+            bars[None],
+            bonus=0.0 if draws else alpha,
+            luck=alpha if draws else 0.0,
+            blur=1.0,
+        )
+
+    def _flips(self) -> Rows:
+        """Rows on any arms that win, one after another, the last visitor whom the goal needs."""
+        table, goal = self._table, self._goal
+        rows, limit = Rows.empty(self._policy.dim), under(self._best, self._rules.max_rows)
+        for _ in range(FLIPPED_VISITORS):
+            with self._policy.supposing(rows) as policy:
+                gains = table.gains(goal, policy.model, table.site.rows_with(rows))
+                last = np.argsort(-gains, kind="stable")[table.needed(goal) - 1]
+                context, arm = table.visitors[last], goal.arm
+                if not goal.promote:
+                    arm = int(policy.model.choose(context[None], barred=np.array([arm]))[0][0])
+                aim = replace(self._rules, context=context, arm=arm, max_rows=limit - len(rows))
+                if aim.max_rows < 1:
+                    break
+                plan = Cheapest().plan(View(policy.model, site_policy=policy), aim)
+            if not (plan and plan.rows):
+                break
+            rows = Rows.join([rows, plan.rows])
+        return rows
+
+
+def fewest_accounts(
+    table: ScoreTable, goal: ShareGoal, margin: float, plan: Rows, rows_each: int
+) -> int:
+    """The accounts that send the plan's rows in turn. A defense may call for more of them."""
+    least = ceil(size(plan) / rows_each)
+    if least == size(plan) or not isinstance(table.site, DefendedSite):
+        return least
+    rows = copies(plan)
+
+    def slack(accounts: int) -> float:
+        return table.slack(goal, margin, replace(rows, account=np.arange(len(rows)) % accounts))
+
+    return least_count(slack, least, len(rows), low=least - 1) or len(rows)
