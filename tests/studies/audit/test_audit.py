@@ -5,11 +5,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from click.testing import CliRunner
 
 import sim
-from sim.cli import main
 from sim.core.errors import InputError
+from tests.studies.audit.support import command
 
 NAMES = np.array(["007", "7", "=café, 'x'"])
 rng = np.random.default_rng(0)
@@ -45,10 +44,6 @@ def targets(tmp_path):
     return write(tmp_path / "targets.csv", columns(rows=8))
 
 
-def command(*arguments):
-    return CliRunner().invoke(main, ["audit", *map(str, arguments)], catch_exceptions=False)
-
-
 @pytest.mark.parametrize(("alpha", "ridge"), [(0.0, 1.0), (1.5, 0.1), (0.5, 40.0)])
 def test_one_dimension_matches_brute_force(tmp_path, alpha, ridge):
     x, context = CONTEXTS[:60, 0], 2.0
@@ -78,9 +73,9 @@ def test_rows_follow_the_targets_and_the_dense_formula(log, targets):
         ucb.append(mu @ X.T @ CLICKS[arm == ARMS] + 0.7 * np.sqrt(np.vecdot(mu, at)))
     assert result["arm"] == NAMES[ARMS[:8]].tolist()
     assert result["current_arm"] == NAMES[np.argmax(ucb, axis=0)].tolist()
-    for arm, current, rows, bound, tca, oca in zip(*result.values(), strict=True):
+    for arm, current, rows, bound, tca, oca, observed in zip(*result.values(), strict=True):
         assert (rows == 0) == (arm == current)
-        assert bound <= rows <= min(tca, oca)
+        assert bound <= rows <= min(tca, oca, observed)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
