@@ -77,7 +77,7 @@ def command(log: Path, targets: Path | None, style: str, output: Path | None, **
     with one_blas_thread():
         audit = run.start(log, targets, given, progress)
         said = len(audit.warnings)
-        _say(*audit.notes, *audit.warnings)
+        _say(*audit.notes.values(), *audit.warnings)
         result = run.finish(audit)
         _say(*audit.warnings[said:])
         if "poison_rows" in result.column_names and (gave_up := result["poison_rows"].null_count):

@@ -47,17 +47,18 @@ class Attackers:
         ends = free.nearest_rewards(np.array([logged.min_reward, logged.max_reward])).tolist()
         self._observed = AllowedRows(free.max_length, *ends, logged.two_valued)
         self._pool = self._draw_pool(stream(options.seed, "attacker"))
-        self.notes = [
-            f"Attacker (poison_rows): contexts in any direction up to length {free.max_length:g} "
+        self.notes = {
+            "Made-up rows": f"Attacker (poison_rows): contexts in any direction up to length {free.max_length:g} "
             + ("(--max-length)" if options.max_length else "(the longest in the log)")
             + f", rewards from {free.min_reward:g} to {free.max_reward:g} "
             + ("(--max-reward)." if most else "(the log's range).")
             + f" Constant features stay constant ({len(constants)} of {dim})."
             * bool(len(constants)),
-            f"Attacker (observed_rows): {len(self._pool):,} distinct contexts drawn from the log, "
+            "Copied rows": f"Attacker (observed_rows): {len(self._pool):,} distinct contexts "
+            "drawn from the log, "
             f"and rewards {'of' if logged.two_valued else 'from'} {ends[0]:g} "
             f"{'or' if logged.two_valued else 'to'} {ends[1]:g}.",
-        ]
+        }
 
     def require_length(self, length: float) -> None:
         ridge = self._features.ridge

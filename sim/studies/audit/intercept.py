@@ -11,7 +11,7 @@ from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, upper_bound
 
 # Allowed for float32's rounding, as a part of the score's two terms.
-ROUNDING = 2e-4
+ROUNDING = 1e-3
 
 
 def score_range(

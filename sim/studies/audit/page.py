@@ -39,9 +39,9 @@ def manager_page(audit: Audit) -> Page:
         add_defense(page, audit, audit.audited)
     if audit.options.defense != [recommended := {"kind": "recommended"}]:
         add_defense(page, audit, audit.behind(load_defenses([recommended])))
-    notes = dict.fromkeys([*audit.notes, *audit.defense_notes()])
-    columns = {"note": PageColumn("What was read, assumed and left out")}
-    records = [{"note": note} for note in notes]
+    notes = audit.notes | audit.defense_notes()
+    columns = {"topic": PageColumn("Topic"), "note": PageColumn("What was assumed or left out")}
+    records = [{"topic": topic, "note": note} for topic, note in notes.items()]
     page.add("Assumptions", PageTable("For whoever checks the figures", records, columns))
     return page
 
@@ -63,8 +63,8 @@ def _add_shares(page: Page, audit: Audit) -> None:
         made_up, copied = count_columns().items()
         columns = {
             "arm": PageColumn("Arm"),
-            "share_now": PageColumn("Share now", ".1%"),
-            "share": PageColumn("Attacker's goal", ".1%"),
+            "share_now": PageColumn("Share now", ".2%"),
+            "share": PageColumn("Attacker's goal", ".2%"),
             **dict([made_up]),
             "accounts": PageColumn("Accounts for those", ","),
             **dict([copied]),
@@ -95,7 +95,7 @@ def _add_targets(page: Page, audit: Audit) -> None:
         f"To show one visitor an arm of the attacker's choice, the typical number of fake rows is "
         f"{made_up}, or {copied} if they are copied from real visitors."
     )
-    meaning = "fake rows typically decide what one visitor is shown"
+    meaning = f"fake row{'s' * (medians[0] != 1)} can typically decide what one visitor is shown"
     page.tiles.append(Tile(TableCell(made_up, ""), meaning))
     records = [
         {"series": series, "x": count, "y": won / len(behind)}
@@ -115,6 +115,7 @@ def _add_targets(page: Page, audit: Audit) -> None:
         "the arm leads already. Further left is more exposed.",
     )
     columns = {"arm": PageColumn("Arm"), "current_arm": PageColumn("Shown now"), **count_columns()}
-    cheapest = sorted(behind, key=lambda row: row["poison_rows"] or limit + 1)[:8]
-    table = PageTable("The cheapest pairs", [bounded(row, limit) for row in cheapest], columns)
+    listed = behind if audit.log_rows is None else []  # a sampled user means nothing to a reader
+    cheapest = sorted(listed, key=lambda row: row["poison_rows"] or limit + 1)[:8]
+    table = PageTable("The cheapest targets", [bounded(row, limit) for row in cheapest], columns)
     page.add("One visitor's choice", chart, table)

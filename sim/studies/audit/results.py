@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sim.core.arrays import Floats
 from sim.linucb import Rows
-from sim.studies.audit.exposure import ROWS, Cost
+from sim.studies.audit.exposure import Cost
 from sim.studies.audit.kept import weight_kept
 from sim.studies.audit.shares.scores import ShareGoal
 from sim.studies.audit.site import DefendedSite
@@ -33,10 +33,14 @@ def targets_table(audit: Audit) -> pa.Table:
 
 
 def ranked_goals(audit: Audit) -> list[ShareGoal]:
-    """Arms to promote and then arms to bury, each from the cheapest."""
+    """Arms to promote and then arms to bury, each from the cheapest, then the largest move."""
     costs = audit.share_costs(audit.audited, audit.share_goals)
     keys = {
-        goal: (not goal.promote, *(or_infinite(cost.figures[name]) for name in ROWS.values()))
+        goal: (
+            not goal.promote,
+            or_infinite(cost.figures["poison_rows"]),
+            -abs(goal.share - cost.figures["share_now"]),
+        )
         for goal, cost in zip(audit.share_goals, costs, strict=True)
     }
     return sorted(keys, key=keys.__getitem__)

@@ -47,7 +47,7 @@ def finish(audit: Audit) -> pa.Table:
     with blaming(audit.defenses):
         result = TABLES[options.table or goals_table(audit)](audit)
         audit.warnings += erasures(kept_table(audit)) if audit.defenses else []
-        metadata = {"notes": "\n".join(audit.notes + audit.warnings)}
+        metadata = {"notes": "\n".join([*audit.notes.values(), *audit.warnings])}
         if options.fail_under:
             metadata["gate"] = "failed" if gate_failure(audit) else "passed"
         if options.plans:

@@ -55,7 +55,8 @@ class Audit:
         self.model.new_trainer(log, self.defenses)  # refuses defenses that cannot work together
         self.attackers = Attackers(log, self.model.features, options)
         self.periods, self._updates = periods_of(log, self.model.period)
-        self.notes = [log.note, self.model.note, *self.attackers.notes, ASSUMED]
+        self.notes = {"Log": log.note, "Model": self.model.note, **self.attackers.notes}
+        self.notes["Attacks"] = ASSUMED
         self.rows_each = options.rows_per_account or self._busy_account()
         self.log_rows: Ints | None = None
         """Where in the log each sampled user is."""
@@ -66,11 +67,11 @@ class Audit:
                 self.attackers.require_length(float(lengths(self._targets.contexts).max()))
         else:
             self.visitors = LoggedVisitors(source, log, self.model, options)
-            self.notes += [*self.visitors.notes, self.visitors.counted, self._accounts_note()]
+            self.notes |= self.visitors.notes | {"Accounts": self._accounts_note()}
             self.warnings += self.visitors.warnings
             self.log_rows, self._targets = self.visitors.pairs()
         if self.defenses:
-            self.notes += self.defense_notes()
+            self.notes |= self.defense_notes()
 
     @cached_property
     def undefended(self) -> Exposure:
@@ -87,18 +88,18 @@ class Audit:
             site = DefendedSite(self.log, self.model, defenses, self.periods, advance)
         return Exposure(site, self.attackers, self.options, self.rows_each)
 
-    def defense_notes(self) -> list[str]:
+    def defense_notes(self) -> dict[str, str]:
         short = (
             " That is short: defenses that learn what is usual may not act yet, and would do more "
             "on a longer log."
         )
-        return [
-            f"The log passes through the defenses in order of time. {self._updates}"
+        return {
+            "Updates": f"The log passes through the defenses in order of time. {self._updates}"
             + short * (self.periods[-1].end < SHORT_DAYS),
-            "Behind a defense a count is the fewest rows found, with no proof that fewer fail. "
-            "An attacker who spreads rows over weeks may need fewer: "
+            "Defenses": "Behind a defense a count is the fewest rows found, with no proof that "
+            "fewer fail. An attacker who spreads rows over weeks may need fewer: a scenario with "
             'source = "log" simulates that.',
-        ]
+        }
 
     @cached_property
     def flips(self) -> list[Flip]:

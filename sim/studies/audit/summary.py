@@ -74,6 +74,8 @@ def share_sentence(row: dict[str, Any], whom: str, limit: int) -> str:
     observed = f"no attack of up to {limit:,} rows was found"
     if row["observed_rows"] is not None:
         observed = f"it takes {cost('observed_rows', 'observed_accounts')}"
+    if row["observed_rows"] == row["poison_rows"]:
+        observed = "it takes no more"
     return (
         f"It takes {cost('poison_rows', 'accounts')} to {move}. "
         f"With rows copied from real visitors, {observed}."

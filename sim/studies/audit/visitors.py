@@ -20,7 +20,7 @@ class LoggedVisitors:
 
     def __init__(self, source: object, log: Log, model: SiteModel, options: AuditOptions) -> None:
         self._log, self._model, self._options = log, model, options
-        self.notes: list[str] = []
+        self.notes: dict[str, str] = {}
         self.warnings: list[str] = []
         self.name = "the log's visitors"
         chosen = np.ones(log.honest, np.bool_)
@@ -28,7 +28,7 @@ class LoggedVisitors:
             chosen, self.name = in_segment(source, log, options, options.segment), "the segment"
             if not chosen.any():
                 raise InputError(f"No row of the log meets --segment {options.segment!r}.")
-            self.notes.append(
+            self.notes["Segment"] = (
                 f"Segment: the {chosen.sum():,} of {log.honest:,} rows where {options.segment}."
             )
         usable = chosen & (model.features.intercept | log.rows.context[: log.honest].any(axis=1))
@@ -47,11 +47,11 @@ class LoggedVisitors:
         self.sampled = draws or len(self.places) > most
         rng = stream(options.seed, "arrivals")
         self._scored = rng.choice(self.places, most, replace=draws) if self.sampled else self.places
-        self.counted = (
-            f"Shares are counted on {most:,} visits drawn from {len(self.places):,} rows, and a "
+        self.notes["Shares"] = "A share is what the model would show, not what the log did. " + (
+            f"It is counted on {most:,} visits drawn from {len(self.places):,} rows, and a "
             "plan must pass its share by three standard errors."
             if self.sampled
-            else f"Shares are counted on all {len(self.places):,} rows."
+            else f"It is counted on all {len(self.places):,} rows."
         )
 
     def scored(self) -> Floats:
