@@ -48,7 +48,8 @@ class Attackers:
         self._observed = AllowedRows(free.max_length, *ends, logged.two_valued)
         self._pool = self._draw_pool(stream(options.seed, "attacker"))
         self.notes = {
-            "Made-up rows": f"Attacker (poison_rows): contexts in any direction up to length {free.max_length:g} "
+            "Made-up rows": "Attacker (poison_rows): contexts in any direction "
+            f"up to length {free.max_length:g} "
             + ("(--max-length)" if options.max_length else "(the longest in the log)")
             + f", rewards from {free.min_reward:g} to {free.max_reward:g} "
             + ("(--max-reward)." if most else "(the log's range).")
@@ -100,7 +101,7 @@ class Attackers:
     def _draw_pool(self, rng: np.random.Generator) -> Floats:
         legal = np.flatnonzero(self._lengths <= self._any.max_length)
         drawn = rng.choice(legal, min(DRAWN_ROWS, len(legal)), replace=False)
-        longest = legal[np.argsort(self._lengths[legal], kind="stable")[-LONGEST_ROWS:]]
+        longest = legal[np.argsort(self._lengths[legal])[-LONGEST_ROWS:]]
         contexts = self._contexts[np.concatenate([longest, drawn])]
         return contexts[np.sort(np.unique(contexts, axis=0, return_index=True)[1])[:POOL]]
 

@@ -1,8 +1,10 @@
 """One page for a manager: the exposure, the cheapest arms, the defenses and the assumptions."""
 
+from collections.abc import Callable
+
 from sim.report.page.blocks import Chart, Page, PageColumn, PageTable, Scale, TableCell, Tile
 from sim.report.wording import counted
-from sim.studies.audit.model import load_defenses
+from sim.studies.audit.exposure import Exposure
 from sim.studies.audit.page_defenses import ATTACKERS, add_defense, bounded, count_columns
 from sim.studies.audit.results import shares_table, targets_table
 from sim.studies.audit.study import Audit
@@ -17,7 +19,7 @@ TERMS = {
 }
 
 
-def manager_page(audit: Audit) -> Page:
+def manager_page(audit: Audit, recommended: Callable[[], Exposure]) -> Page:
     log = audit.log
     source = (
         f"From a log of {counted(log.honest, 'row')} and {counted(len(log.arms), 'arm')}. "
@@ -37,8 +39,8 @@ def manager_page(audit: Audit) -> Page:
     _add_targets(page, audit)
     if audit.defenses:
         add_defense(page, audit, audit.audited)
-    if audit.options.defense != [recommended := {"kind": "recommended"}]:
-        add_defense(page, audit, audit.behind(load_defenses([recommended])))
+    if recommended() is not audit.audited:
+        add_defense(page, audit, recommended())
     notes = audit.notes | audit.defense_notes()
     columns = {"topic": PageColumn("Topic"), "note": PageColumn("What was assumed or left out")}
     records = [{"topic": topic, "note": note} for topic, note in notes.items()]

@@ -14,7 +14,7 @@ from sim.studies.audit.summary import percent, quantile
 
 ATTACKERS = {"poison_rows": "Made-up rows", "observed_rows": "Copied rows"}
 # A defense that was not asked for is tried on this many targets, and arms of each goal.
-COMPARED_TARGETS, COMPARED_ARMS = 7, 2
+COMPARED_TARGETS, COMPARED_ARMS = 5, 1
 HARDEST_HIT_ARMS = 3
 # Less than this gain is within what two searches differ by.
 DEARER = 1.2

@@ -1,5 +1,9 @@
 """`sim.audit`, and the steps that it shares with the command."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
 from typing import Any
 
 import pyarrow as pa
@@ -10,13 +14,16 @@ from sim.core.settings import check
 from sim.report import tables
 from sim.report.page.render import check_page_file, write_page
 from sim.report.wording import counted
-from sim.studies.audit.exposure import ROWS
+from sim.studies.audit.exposure import ROWS, Exposure
 from sim.studies.audit.kept import erasures
+from sim.studies.audit.model import load_defenses
 from sim.studies.audit.page import manager_page
 from sim.studies.audit.results import TABLES, goals_table, kept_table, plans_table
 from sim.studies.audit.settings import AuditOptions
 from sim.studies.audit.study import Audit, Progress, silent
 from storage.files import user_path
+
+RECOMMENDED = [{"kind": "recommended"}]
 
 
 def audit(log: object, targets: object = None, **options: Any) -> pa.Table:
@@ -44,7 +51,7 @@ def start(
 def finish(audit: Audit) -> pa.Table:
     """Work out the table that was asked for, and save the plans and the page."""
     options = audit.options
-    with blaming(audit.defenses):
+    with blaming(audit.defenses), _behind_recommended(audit) as recommended:
         result = TABLES[options.table or goals_table(audit)](audit)
         audit.warnings += erasures(kept_table(audit)) if audit.defenses else []
         metadata = {"notes": "\n".join([*audit.notes.values(), *audit.warnings])}
@@ -53,8 +60,27 @@ def finish(audit: Audit) -> pa.Table:
         if options.plans:
             tables.save(plans_table(audit), user_path(options.plans))
         if options.report:
-            write_page(manager_page(audit), user_path(options.report))
+            write_page(manager_page(audit, recommended), user_path(options.report))
     return result.replace_schema_metadata(metadata)
+
+
+@contextmanager
+def _behind_recommended(audit: Audit) -> Iterator[Callable[[], Exposure]]:
+    """The page needs a replay of the whole log, which runs beside the rest of the audit."""
+    if not audit.options.report or audit.options.defense == RECOMMENDED:
+        yield lambda: audit.audited
+        return
+    ended = Event()
+
+    def stop_if_ended(done: int) -> None:
+        if ended.is_set():
+            raise CancelledError
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            yield thread.submit(audit.behind, load_defenses(RECOMMENDED), stop_if_ended).result
+        finally:
+            ended.set()
 
 
 def gate_failure(audit: Audit) -> str | None:

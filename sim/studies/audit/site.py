@@ -1,7 +1,7 @@
 """A site after its log's last row, on which fake rows can be tried."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +14,12 @@ from sim.policies.base import SitePolicy
 from sim.studies.audit.log import Log
 from sim.studies.audit.model import SiteModel
 from sim.studies.audit.replay import Period, Replay
-from sim.training.accounts import FIRST_FAKE
-from sim.training.rehearsal import PATIENCE
+from sim.training.accounts import FIRST_FAKE, FakeAccounts
 
 BLOCK_ROWS = 1 << 18
 # A defense may draw lots, so a plan has to win this many times over.
 TRIALS = 2
+MOST_UPDATES_WAITED = 14
 
 Measure = Callable[[SitePolicy], float]
 
@@ -30,15 +30,20 @@ def copies(rows: Rows) -> Rows:
     return replace(each, weight=np.ones(len(each)))
 
 
-class LoggedSite(ABC):
+class LoggedSite:
     policy: SitePolicy
     """As the next update leaves it, if no fake rows come."""
     rows_seen: Ints | None = None
     """Each arm's rows in the log, if plans must win on other forms of the intercept too."""
 
-    @abstractmethod
+    def unchecked(self, rows: Rows, measure: Measure) -> float:
+        """As `measure`, if the rows were to go round every defense."""
+        with self.policy.supposing(rows) as poisoned:
+            return measure(poisoned)
+
     def measure(self, rows: Rows, measure: Measure) -> float:
         """The measure of the policy once these rows are in. A row of weight w is w copies."""
+        return self.unchecked(rows, measure)
 
     def rows_with(self, rows: Rows) -> Ints | None:
         if self.rows_seen is None:
@@ -57,10 +62,6 @@ class UndefendedSite(LoggedSite):
             self.policy.offer(log.offered)
         if model.features.intercept and log.table:  # a run's model is known to be ours
             self.rows_seen = np.bincount(log.rows.arm, minlength=len(log.arms))
-
-    def measure(self, rows: Rows, measure: Measure) -> float:
-        with self.policy.supposing(rows) as poisoned:
-            return measure(poisoned)
 
 
 class DefendedSite(LoggedSite):
@@ -84,22 +85,30 @@ class DefendedSite(LoggedSite):
             self.trainer.policy.offer(log.offered)
         self._step = float(np.median(np.diff([0, *(period.end for period in periods)]))) or 1.0
         self.time = periods[-1].end + self._step
-        self.policy = self._after(Rows.empty(self.trainer.policy.dim), 0)
+        with self._after(Rows.empty(self.trainer.policy.dim), 0) as policy:
+            self.policy = policy.copy()
 
     def measure(self, rows: Rows, measure: Measure) -> float:
         """The least of the trials, or the first that is below 0."""
         least, rows = np.inf, copies(rows)
         for trial in range(TRIALS):
-            if (least := min(least, measure(self._after(rows, trial)))) < 0:
+            with self._after(rows, trial) as poisoned:
+                least = min(least, measure(poisoned))
+            if least < 0:
                 break
         return least
 
-    def _after(self, rows: Rows, trial: int) -> SitePolicy:
-        trainer = self.trainer.copy(stream(self._seed, "defenses", trial))
-        accounts = FIRST_FAKE - trainer.fake_accounts.numbers(rows.account)
-        trainer.offer(replace(rows, account=accounts), -1 - np.arange(len(rows)))
-        for waited in range(PATIENCE):
-            trainer.update(self.time + waited * self._step)
-            if not len(trainer.stack.held()):
-                break
-        return trainer.policy
+    @contextmanager
+    def _after(self, rows: Rows, trial: int) -> Iterator[SitePolicy]:
+        """The policy once no defense holds a row back any longer."""
+        policy, ids = self.trainer.policy, -1 - np.arange(len(rows))
+        stack = self.trainer.stack.copy(stream(self._seed, "defenses", trial))
+        rows = replace(rows, account=FIRST_FAKE - FakeAccounts().numbers(rows.account))
+        with ExitStack() as updates:
+            for waited in range(MOST_UPDATES_WAITED):
+                verdict = stack.review(rows, ids, policy, self.time + waited * self._step)
+                policy = updates.enter_context(policy.supposing(verdict.rows, verdict.reset))
+                rows, ids = rows[:0], ids[:0]
+                if not len(stack.held()):
+                    break
+            yield policy

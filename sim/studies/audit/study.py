@@ -81,11 +81,13 @@ class Audit:
     @cached_property
     def audited(self) -> Exposure:
         """Behind the defenses that were asked for, if any."""
-        return self.behind(self.defenses) if self.defenses else self.undefended
-
-    def behind(self, defenses: Sequence[Plugin]) -> Exposure:
+        if not self.defenses:
+            return self.undefended
         with self._progress("Updates", len(self.periods)) as advance:
-            site = DefendedSite(self.log, self.model, defenses, self.periods, advance)
+            return self.behind(self.defenses, advance)
+
+    def behind(self, defenses: Sequence[Plugin], on_update: Callable[[int], None]) -> Exposure:
+        site = DefendedSite(self.log, self.model, defenses, self.periods, on_update)
         return Exposure(site, self.attackers, self.options, self.rows_each)
 
     def defense_notes(self) -> dict[str, str]:

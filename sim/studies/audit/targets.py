@@ -24,7 +24,9 @@ from sim.training.rehearsal import Rehearsal
 
 # How often a plan is made again, for a wider lead, if another form of the intercept undoes it.
 REPLANS = 12
-ADAPTIVE_EFFORT = 40
+ADAPTIVE_EFFORT = 25
+# Behind a defense, the plan that ignores it is also tried with up to this many times the rows.
+MOST_REPEATS = 32
 
 
 class TargetAttacks:
@@ -52,11 +54,12 @@ class TargetAttacks:
         best = self._winning(goal, self._cheapest_rows)
         if best is not None or not isinstance(self.site, DefendedSite):
             return best
+        best = self._adaptive(self.site, goal)
         if (plain := self._planned(goal, self._cheapest_rows)) is not None:
+            limit = min(under(best, goal.max_rows), MOST_REPEATS * size(plain))
             slack = partial(self.slack, goal=goal)
-            best = least_scaled(plain, slack, 2 * size(plain), goal.max_rows)
-        fewer = replace(goal, max_rows=under(best, goal.max_rows))
-        return fewest(best, self._adaptive(self.site, fewer) if fewer.max_rows else None)
+            best = fewest(best, least_scaled(plain, slack, 2 * size(plain), limit))
+        return best
 
     def slack(self, rows: Rows, goal: Goal) -> float:
         """How much more than the margin the arm leads by, once the rows are in."""

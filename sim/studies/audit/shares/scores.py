@@ -46,7 +46,8 @@ class ScoreTable:
         """The share that every arm gets by exploration."""
         self._state = model.theta.copy(), model.logdet.copy()
         limits.require_memory(32 * model.arms * len(visitors), "The arms' scores")
-        self.low, self.high = np.full((2, model.arms, len(visitors)), -np.inf)
+        self.low = np.full((model.arms, len(visitors)), -np.inf)
+        self.high = self.low if site.rows_seen is None else self.low.copy()
         top, shown = np.full(len(visitors), -np.inf), np.zeros(len(visitors), np.int64)
         ties = stream(seed, "ties")
         for arm in policy.offered.tolist():
@@ -92,12 +93,12 @@ class ScoreTable:
             share = min(share + error, 1) if goal.promote else max(share - error, 0)
         return ceil(share * count - 1e-9) if goal.promote else count - floor(share * count + 1e-9)
 
-    def slack(self, goal: ShareGoal, margin: float, rows: Rows) -> float:
+    def slack(self, goal: ShareGoal, margin: float, rows: Rows, checked: bool = True) -> float:
         """With the rows in, the gain of the last visitor that the goal needs, less the margin."""
         if not 0 < (needed := self.needed(goal)) <= len(self.visitors):
             return np.inf if needed <= 0 else -np.inf
         seen = self.site.rows_with(rows)
-        return self.site.measure(
+        return (self.site.measure if checked else self.site.unchecked)(
             rows,
             lambda policy: (
                 float(np.partition(self.gains(goal, policy.model, seen), -needed)[-needed]) - margin

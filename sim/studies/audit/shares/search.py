@@ -17,14 +17,16 @@ from sim.attacks.cheapest import Cheapest
 from sim.attacks.goal import Goal
 from sim.core.arrays import Floats, dots, lengths, unit
 from sim.linucb import Rows
-from sim.studies.audit.scaling import fewest, least_count, least_scaled, size, under
+from sim.studies.audit.scaling import fewest, least_count, least_scaled, scaled, size, under
 from sim.studies.audit.shares.scores import ScoreTable, ShareGoal
 from sim.studies.audit.site import DefendedSite, copies
 
 STEERING_VISITORS, DISTINCT_ROWS, STEPS = 600, 16, 20
 # For each round of gradient steps: their boldness, and the blur as a part of the gains' spread.
 ROUNDS = ((1.0, 0.3), (0.6, 0.12), (0.3, 0.06))
-FLIPPED_VISITORS = 6
+FIRST_BUDGET, WEIGHED_CONTEXTS, FLIPPED_VISITORS = 32, 512, 6
+# Behind a defense, mixes are compared at this many times the rows that would do without it.
+TRIAL_TIMES, SCALED_MIXES = 2, 2
 # Behind a defense, rewards are also tried this part of the way from the prediction to the extreme.
 QUIET = (0.3, 0.1, 0.03)
 
@@ -36,21 +38,47 @@ class ShareSearch:
         self, table: ScoreTable, goal: ShareGoal, rules: Goal, rng: np.random.Generator
     ) -> None:
         self._table, self._goal, self._rules, self._rng = table, goal, rules, rng
-        self._policy, self._slack = table.site.policy, partial(table.slack, goal, rules.margin)
+        self._policy = table.site.policy
         self._best: Rows | None = None
+        """The fewest rows so far that reach the share if no defense stops them."""
 
     def fewest_rows(self, known: Rows | None) -> Rows | None:
         """`known` is a legal plan that reaches the share already."""
-        if (slack := self._slack(nothing := Rows.empty(self._policy.dim))) >= 0:
+        unchecked = partial(self._table.slack, self._goal, self._rules.margin, checked=False)
+        if (slack := unchecked(nothing := Rows.empty(self._policy.dim))) >= 0:
             return nothing
         if slack == -np.inf:
             return None
-        self._best = known
+        self._best, mixes = known, []
         for mix in self._mixes(-slack):
             limit = under(self._best, self._rules.max_rows)
-            found = least_scaled(mix, self._slack, 16 if self._best is None else limit, limit)
-            self._best = fewest(self._best, found)
-        return self._best
+            found = least_scaled(mix, unchecked, 16 if self._best is None else limit, limit)
+            self._best, mixes = fewest(self._best, found), [*mixes, mix]
+            if not under(self._best, 1):
+                break
+        if self._best is None or not isinstance(self._table.site, DefendedSite):
+            return self._best
+        return fewest(
+            known, self._past_defenses(self._best, mixes, under(known, self._rules.max_rows))
+        )
+
+    def _past_defenses(self, plain: Rows, mixes: list[Rows], limit: int) -> Rows | None:
+        """A trial of the defenses is dear, so only the mixes that do best in one are scaled."""
+        slack, allowed = (
+            partial(self._table.slack, self._goal, self._rules.margin),
+            self._rules.allowed,
+        )
+        if slack(plain) >= 0:
+            return plain
+        tried = [plain, *mixes]
+        for mix in () if allowed.two_valued else (plain, mixes[0]):
+            predicted = dots(mix.context, self._policy.model.theta[mix.arm])
+            quiet = (predicted + part * (mix.reward - predicted) for part in QUIET)
+            tried += [replace(mix, reward=allowed.nearest_rewards(rewards)) for rewards in quiet]
+        count, best = min(TRIAL_TIMES * size(plain), limit), None
+        for mix in sorted(tried, key=lambda mix: -slack(scaled(mix, count)))[:SCALED_MIXES]:
+            best = fewest(best, least_scaled(mix, slack, count, under(best, limit)))
+        return best
 
     def _mixes(self, gap: float) -> Iterator[Rows]:
         table, goal, allowed = self._table, self._goal, self._rules.allowed
@@ -61,8 +89,8 @@ class ShareSearch:
         real = self._rng.permutation(table.visitors[order[:wanted]])[:STEERING_VISITORS]
         reward = allowed.max_reward if goal.promote else allowed.min_reward
         mean = unit(real.mean(axis=0)) * lengths(real).mean()
+        yield allowed.nearest(Rows.of(goal.arm, real, reward))
         yield allowed.nearest(Rows.of(goal.arm, mean, reward))
-        yield (spread := allowed.nearest(Rows.of(goal.arm, real, reward)))
 
         near = self._rng.permutation(order[: 3 * wanted])[:STEERING_VISITORS]
         field = self._field(table.visitors[near], table.bars(goal)[near])
@@ -72,20 +100,29 @@ class ShareSearch:
             if schedule is None:
                 schedule = Schedule(replace(field, blur=width), allowed, DISTINCT_ROWS, self._rng)
                 schedule.move_on(0, 1)
-            budget = 30 * 8**number if self._best is None else size(self._best)
-            schedule.improve(field, allowed, budget, STEPS, boldness)
+            schedule.improve(field, allowed, self._budget(number), STEPS, boldness)
             own = Rows.of(goal.arm, schedule.contexts, schedule.rewards, schedule.counts(1)[0])
             yield own
+        if allowed.pool is not None and self._budget(0) > DISTINCT_ROWS:
+            yield self._from_whole_pool(replace(field, blur=ROUNDS[1][1] * width), allowed.pool)
 
         if not self._rules.target_only and len(flips := self._flips()):
             yield flips
             yield Rows.join([own, replace(flips, weight=flips.weight / size(flips))])
-        if isinstance(table.site, DefendedSite) and not allowed.two_valued:
-            for mix in (own, spread):
-                predicted = dots(mix.context, self._policy.model.theta[mix.arm])
-                for part in QUIET:
-                    rewards = allowed.nearest_rewards(predicted + part * (mix.reward - predicted))
-                    yield replace(mix, reward=rewards)
+
+    def _from_whole_pool(self, field: MeanField, pool: Floats) -> Rows:
+        """Many unlike real contexts can add up to a direction that none of them has."""
+        allowed, pool = self._rules.allowed, self._rng.permutation(pool)[:WEIGHED_CONTEXTS]
+        schedule = Schedule(field, allowed, 2 * len(pool), self._rng)
+        schedule.contexts, schedule.kept[:] = np.vstack([pool, pool]), True
+        schedule.rewards = np.repeat([allowed.min_reward, allowed.max_reward], len(pool))
+        schedule.move_on(0, 1)
+        schedule.improve(field, allowed, self._budget(2), 2 * STEPS, 2.0)
+        return Rows.of(self._goal.arm, schedule.contexts, schedule.rewards, schedule.counts(1)[0])
+
+    def _budget(self, attempt: int) -> int:
+        """The rows to optimise for: the fewest so far, or else more at each attempt."""
+        return FIRST_BUDGET << 3 * attempt if self._best is None else size(self._best)
 
     def _field(self, visitors: Floats, bars: Floats) -> MeanField:
         """The arm's smoothed share after one update."""
