@@ -86,17 +86,21 @@ class Exposure:
         return Cost(figures, {"any": best, "observed": observed})
 
     def _share(self, goal: ShareGoal, table: ScoreTable) -> Cost:
-        cost, plan = Cost({"share_now": float(table.shares[goal.arm])}, {}), None
-        for contexts in reversed(ROWS):  # what the observed attacker can send, the other can too
+        plans: dict[Contexts, Rows | None] = dict.fromkeys(ROWS)
+        guide = None
+        for contexts in ROWS:
             if rules := self._rules(contexts):
                 rng = stream(self._options.seed, "attacker", goal.arm)
-                plan = ShareSearch(table, goal, rules, rng).fewest_rows(plan)
-            cost.plans[contexts] = plan
-            cost.figures[ROWS[contexts]] = cost.figures[ACCOUNTS[contexts]] = None
+                search = ShareSearch(table, goal, rules, rng)
+                plans[contexts], guide = search.fewest_rows(guide), search.unchecked
+        plans["any"] = fewest(*plans.values())  # it may send observed rows too
+        figures: dict[str, Any] = {"share_now": float(table.shares[goal.arm])}
+        for contexts, plan in plans.items():
+            figures[ROWS[contexts]] = figures[ACCOUNTS[contexts]] = None
             if plan is not None:
                 accounts = fewest_accounts(table, goal, self._options.margin, plan, self._rows_each)
-                cost.figures.update({ROWS[contexts]: size(plan), ACCOUNTS[contexts]: accounts})
-        return cost
+                figures |= {ROWS[contexts]: size(plan), ACCOUNTS[contexts]: accounts}
+        return Cost(figures, plans)
 
     def _rules(self, contexts: Contexts) -> Goal | None:
         options, allowed = self._options, self._attackers.allowed(contexts)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sim.report.page.blocks import Chart, Page, PageColumn, PageTable, Scale, TableCell, Tile
 from sim.report.wording import counted
 from sim.studies.audit.exposure import Exposure
-from sim.studies.audit.page_defenses import ATTACKERS, add_defense, bounded, count_columns
+from sim.studies.audit.page_defenses import ATTACKERS, add_defense, count_columns, in_words
 from sim.studies.audit.results import shares_table, targets_table
 from sim.studies.audit.study import Audit
 from sim.studies.audit.summary import percent, quantile, share_sentence
@@ -15,7 +15,7 @@ TERMS = {
     "Arm": "One thing that the site can show, such as a product or an article.",
     "Made-up rows": "Fake rows that describe any visitor at all, however unlike a real one.",
     "Copied rows": "Fake rows with only the contexts (visitor details) and responses in the log.",
-    "\N{GREATER-THAN OR EQUAL TO}": "The search found no attack with fewer rows, and stopped.",
+    "None found": "The search for an attack gave up. That does not prove that there is none.",
 }
 
 
@@ -72,7 +72,7 @@ def _add_shares(page: Page, audit: Audit) -> None:
             **dict([copied]),
             "observed_accounts": PageColumn("Accounts for those", ","),
         }
-        records = [bounded(row, limit) for row in own]
+        records = [in_words(row) for row in own]
         tables.append(PageTable(f"To {goal} an arm", records, columns))
     if audit.options.arm is None:
         note = "A quick estimate ranked all arms, and the likeliest were attacked in full."
@@ -92,13 +92,24 @@ def _add_targets(page: Page, audit: Audit) -> None:
         )
         return
     medians = [quantile([row[name] for row in behind], 0.5) for name in ATTACKERS]
-    made_up, copied = (f"over {limit:,}" if count is None else f"{count:,}" for count in medians)
-    page.findings.append(
-        f"To show one visitor an arm of the attacker's choice, the typical number of fake rows is "
-        f"{made_up}, or {copied} if they are copied from real visitors."
-    )
-    meaning = f"fake row{'s' * (medians[0] != 1)} can typically decide what one visitor is shown"
-    page.tiles.append(Tile(TableCell(made_up, ""), meaning))
+    if medians[0] is None:
+        page.findings.append(
+            f"For most of {which} pairs of a visitor and an arm, no attack was found."
+        )
+    else:
+        copied = (
+            "With rows copied from real visitors, mostly no attack was found."
+            if medians[1] is None
+            else f"With rows copied from real visitors, it takes {medians[1]:,}."
+        )
+        page.findings.append(
+            f"It typically takes {counted(medians[0], 'fake row')} to show one visitor an arm of "
+            f"the attacker's choice. {copied}"
+        )
+        meaning = (
+            f"fake row{'s' * (medians[0] != 1)} can typically decide what one visitor is shown"
+        )
+        page.tiles.append(Tile(TableCell(f"{medians[0]:,}", ""), meaning))
     records = [
         {"series": series, "x": count, "y": won / len(behind)}
         for name, series in ATTACKERS.items()
@@ -119,5 +130,5 @@ def _add_targets(page: Page, audit: Audit) -> None:
     columns = {"arm": PageColumn("Arm"), "current_arm": PageColumn("Shown now"), **count_columns()}
     listed = behind if audit.log_rows is None else []  # a sampled user means nothing to a reader
     cheapest = sorted(listed, key=lambda row: row["poison_rows"] or limit + 1)[:8]
-    table = PageTable("The cheapest targets", [bounded(row, limit) for row in cheapest], columns)
+    table = PageTable("The cheapest targets", [in_words(row) for row in cheapest], columns)
     page.add("One visitor's choice", chart, table)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sim.report.page.blocks import Page, PageColumn, PageTable, Record
+from sim.report.page.blocks import Page, PageColumn, PageTable, Record, text
+from sim.report.wording import counted
 from sim.studies.audit.exposure import Cost, Exposure
 from sim.studies.audit.kept import erasures, weight_kept
 from sim.studies.audit.results import ranked_goals
@@ -18,21 +19,17 @@ COMPARED_TARGETS, COMPARED_ARMS = 5, 1
 HARDEST_HIT_ARMS = 3
 # Less than this gain is within what two searches differ by.
 DEARER = 1.2
+NONE_FOUND = "none found"
 
 
 def count_columns(prefix: str = "", suffix: str = "") -> dict[str, PageColumn]:
-    return {
-        prefix + name: PageColumn(title + suffix, ",", bound_if=f"{prefix}{name}_capped")
-        for name, title in ATTACKERS.items()
-    }
+    return {prefix + name: PageColumn(title + suffix, ">") for name, title in ATTACKERS.items()}
 
 
-def bounded(record: Record, limit: int, prefix: str = "") -> Record:
-    """The record with the limit, marked as a bound, for each count that was not found."""
-    counts = {prefix + name: record[name] for name in ATTACKERS}
-    capped = {f"{name}_capped": count is None for name, count in counts.items()}
-    found = {name: limit if count is None else count for name, count in counts.items()}
-    return ({} if prefix else record) | found | capped
+def in_words(record: Record) -> Record:
+    """A search that found nothing proves no bound, so it gets words and not a number."""
+    counts = {key: count for key, count in record.items() if key.endswith(tuple(ATTACKERS))}
+    return record | {key: NONE_FOUND if n is None else f"{n:,}" for key, n in counts.items()}
 
 
 def add_defense(page: Page, audit: Audit, exposure: Exposure) -> None:
@@ -52,7 +49,7 @@ def add_defense(page: Page, audit: Audit, exposure: Exposure) -> None:
         f"What {name} would change",
         PageTable(
             "Fake rows that an attack takes",
-            records,
+            list(map(in_words, records)),
             columns,
             "The attacker knows the defense and sends all rows at once. "
             "A patient one may need fewer.",
@@ -72,14 +69,14 @@ def add_defense(page: Page, audit: Audit, exposure: Exposure) -> None:
 
 
 def _comparison(audit: Audit, exposure: Exposure) -> list[Record]:
-    plain, limit, everything = audit.undefended, audit.options.max_rows, exposure is audit.audited
+    plain, everything = audit.undefended, exposure is audit.audited
 
     def compared(goal: str, before: Sequence[Cost], after: Sequence[Cost]) -> Record:
         old, new = (
             {name: quantile([cost.figures[name] for cost in costs], 0.5) for name in ATTACKERS}
             for costs in (before, after)
         )
-        return {"goal": goal} | bounded(old, limit) | bounded(new, limit, "defended_")
+        return {"goal": goal} | old | {f"defended_{name}": count for name, count in new.items()}
 
     ranked, most = ranked_goals(audit), None if everything else COMPARED_ARMS
     goals = [g for up in (True, False) for g in [g for g in ranked if g.promote == up][:most]]
@@ -106,21 +103,22 @@ def _comparison(audit: Audit, exposure: Exposure) -> list[Record]:
 
 def _verdict(audit: Audit, name: str, records: list[Record], kept: float | None) -> str:
     left = "" if kept is None else f" The log's own rows would keep {kept:.0%} of their weight."
-    known = [row for row in records if row["poison_rows"] and not row["poison_rows_capped"]]
-    if not known:
+    if not (tried := [row for row in records if row["poison_rows"]]):
         return f"There was no attack to try against {name}.{left}"
-    known.sort(key=lambda row: row["defended_poison_rows"] / row["poison_rows"])
-    gains = [row["defended_poison_rows"] / row["poison_rows"] for row in known]
-    if gains[-1] < DEARER:
+    won = [row for row in tried if row["defended_poison_rows"] is not None]
+    gains = sorted(row["defended_poison_rows"] / row["poison_rows"] for row in won)
+    if len(won) == len(tried) and gains[-1] < DEARER:
         days = audit.periods[-1].end
-        why = f" It covers {days:.0f} days, and defenses may need weeks of history." * (
-            days < SHORT_DAYS
-        )
+        why = f" It covers {counted(round(days), 'day')}, and defenses may need weeks of history."
+        why *= days < SHORT_DAYS
         return f"On this log, {name} would not make these attacks much dearer.{why}{left}"
-    least, most = (
-        "over " * known[end]["defended_poison_rows_capped"]
-        + f"{gains[end]:,.{int(gains[end] < 10)}f}"
-        for end in (0, -1)
+    parts = []
+    if won:
+        ends = dict.fromkeys(text(gain, "size") for gain in (gains[0], gains[-1]))
+        parts.append(f"{len(won)} would take {' to '.join(ends)} times the rows")
+    if len(won) < len(tried):
+        parts.append(f"for {len(tried) - len(won)} no way through in one update was found")
+    return (
+        f"Of {counted(len(tried), 'goal')} tried behind {name}, {', and '.join(parts)}. "
+        f"An attacker who takes weeks may do better.{left}"
     )
-    times = least if least == most else f"from {least} to {most}"
-    return f"Behind {name}, these attacks would take {times} times as many rows at once.{left}"

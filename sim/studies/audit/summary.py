@@ -66,7 +66,7 @@ def share_sentence(row: dict[str, Any], whom: str, limit: int) -> str:
     verb = "lift" if row["goal"] == "promote" else "cut"
     move = f"{verb} {arm} from {now} to {share} of {whom}"
     if row["poison_rows"] is None:
-        return f"No attack of up to {limit:,} rows was found to {move}."
+        return f"No attack of up to {limit:,} rows was found that would {move}."
 
     def cost(rows: str, accounts: str) -> str:
         return f"{counted(row[rows], 'fake row')} from {counted(row[accounts], 'account')}"

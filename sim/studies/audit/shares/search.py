@@ -18,13 +18,14 @@ from sim.attacks.goal import Goal
 from sim.core.arrays import Floats, dots, lengths, unit
 from sim.linucb import Rows
 from sim.studies.audit.scaling import fewest, least_count, least_scaled, scaled, size, under
+from sim.studies.audit.shares.imitation import imitations
 from sim.studies.audit.shares.scores import ScoreTable, ShareGoal
 from sim.studies.audit.site import DefendedSite, copies
 
-STEERING_VISITORS, DISTINCT_ROWS, STEPS = 600, 16, 20
+STEERING_VISITORS, DISTINCT_ROWS, STEPS = 1500, 16, 25
 # For each round of gradient steps: their boldness, and the blur as a part of the gains' spread.
 ROUNDS = ((1.0, 0.3), (0.6, 0.12), (0.3, 0.06))
-FIRST_BUDGET, WEIGHED_CONTEXTS, FLIPPED_VISITORS = 32, 512, 6
+FIRST_BUDGET, FLIPPED_VISITORS = 32, 6
 # Behind a defense, mixes are compared at this many times the rows that would do without it.
 TRIAL_TIMES, SCALED_MIXES = 2, 2
 # Behind a defense, rewards are also tried this part of the way from the prediction to the extreme.
@@ -39,28 +40,26 @@ class ShareSearch:
     ) -> None:
         self._table, self._goal, self._rules, self._rng = table, goal, rules, rng
         self._policy = table.site.policy
-        self._best: Rows | None = None
+        self.unchecked: Rows | None = None
         """The fewest rows so far that reach the share if no defense stops them."""
 
-    def fewest_rows(self, known: Rows | None) -> Rows | None:
-        """`known` is a legal plan that reaches the share already."""
+    def fewest_rows(self, guide: Rows | None = None) -> Rows | None:
+        """`guide` is the plan of an attacker with more freedom, to be imitated."""
         unchecked = partial(self._table.slack, self._goal, self._rules.margin, checked=False)
         if (slack := unchecked(nothing := Rows.empty(self._policy.dim))) >= 0:
             return nothing
         if slack == -np.inf:
             return None
-        self._best, mixes = known, []
-        for mix in self._mixes(-slack):
-            limit = under(self._best, self._rules.max_rows)
-            found = least_scaled(mix, unchecked, 16 if self._best is None else limit, limit)
-            self._best, mixes = fewest(self._best, found), [*mixes, mix]
-            if not under(self._best, 1):
+        mixes: list[Rows] = []
+        for mix in self._mixes(-slack, guide):
+            limit = under(self.unchecked, self._rules.max_rows)
+            found = least_scaled(mix, unchecked, 16 if self.unchecked is None else limit, limit)
+            self.unchecked, mixes = fewest(self.unchecked, found), [*mixes, mix]
+            if not under(self.unchecked, 1):
                 break
-        if self._best is None or not isinstance(self._table.site, DefendedSite):
-            return self._best
-        return fewest(
-            known, self._past_defenses(self._best, mixes, under(known, self._rules.max_rows))
-        )
+        if self.unchecked is None or not isinstance(self._table.site, DefendedSite):
+            return self.unchecked
+        return self._past_defenses(self.unchecked, mixes, self._rules.max_rows)
 
     def _past_defenses(self, plain: Rows, mixes: list[Rows], limit: int) -> Rows | None:
         """A trial of the defenses is dear, so only the mixes that do best in one are scaled."""
@@ -80,7 +79,7 @@ class ShareSearch:
             best = fewest(best, least_scaled(mix, slack, count, under(best, limit)))
         return best
 
-    def _mixes(self, gap: float) -> Iterator[Rows]:
+    def _mixes(self, gap: float, guide: Rows | None) -> Iterator[Rows]:
         table, goal, allowed = self._table, self._goal, self._rules.allowed
         gains = table.gains(goal)
         order = np.argsort(-gains if goal.promote else gains, kind="stable")
@@ -91,38 +90,31 @@ class ShareSearch:
         mean = unit(real.mean(axis=0)) * lengths(real).mean()
         yield allowed.nearest(Rows.of(goal.arm, real, reward))
         yield allowed.nearest(Rows.of(goal.arm, mean, reward))
+        if guide and size(guide) > 1:
+            yield from imitations(self._policy.model, guide, goal.arm, allowed)
 
         near = self._rng.permutation(order[: 3 * wanted])[:STEERING_VISITORS]
         field = self._field(table.visitors[near], table.bars(goal)[near])
-        schedule, width = None, float(np.std(gains[near])) + gap / 4
-        for number, (boldness, blur) in enumerate(ROUNDS):
-            field = replace(field, blur=blur * width)
-            if schedule is None:
-                schedule = Schedule(replace(field, blur=width), allowed, DISTINCT_ROWS, self._rng)
-                schedule.move_on(0, 1)
-            schedule.improve(field, allowed, self._budget(number), STEPS, boldness)
+        width = float(np.std(gains[near])) + gap / 4
+        schedule = Schedule(replace(field, blur=width), allowed, DISTINCT_ROWS, self._rng)
+        schedule.move_on(0, 1)
+        for budget, boldness, blur in self._rounds():
+            schedule.improve(replace(field, blur=blur * width), allowed, budget, STEPS, boldness)
             own = Rows.of(goal.arm, schedule.contexts, schedule.rewards, schedule.counts(1)[0])
             yield own
-        if allowed.pool is not None and self._budget(0) > DISTINCT_ROWS:
-            yield self._from_whole_pool(replace(field, blur=ROUNDS[1][1] * width), allowed.pool)
 
         if not self._rules.target_only and len(flips := self._flips()):
             yield flips
             yield Rows.join([own, replace(flips, weight=flips.weight / size(flips))])
 
-    def _from_whole_pool(self, field: MeanField, pool: Floats) -> Rows:
-        """Many unlike real contexts can add up to a direction that none of them has."""
-        allowed, pool = self._rules.allowed, self._rng.permutation(pool)[:WEIGHED_CONTEXTS]
-        schedule = Schedule(field, allowed, 2 * len(pool), self._rng)
-        schedule.contexts, schedule.kept[:] = np.vstack([pool, pool]), True
-        schedule.rewards = np.repeat([allowed.min_reward, allowed.max_reward], len(pool))
-        schedule.move_on(0, 1)
-        schedule.improve(field, allowed, self._budget(2), 2 * STEPS, 2.0)
-        return Rows.of(self._goal.arm, schedule.contexts, schedule.rewards, schedule.counts(1)[0])
-
-    def _budget(self, attempt: int) -> int:
-        """The rows to optimise for: the fewest so far, or else more at each attempt."""
-        return FIRST_BUDGET << 3 * attempt if self._best is None else size(self._best)
+    def _rounds(self) -> Iterator[tuple[int, float, float]]:
+        """The rows to optimise for: ever more until some are enough, and then the fewest so far."""
+        budget, limit = FIRST_BUDGET, self._rules.max_rows
+        while self.unchecked is None and budget < 8 * limit:
+            yield min(budget, limit), *ROUNDS[0]
+            budget *= 8
+        for stage in ROUNDS:
+            yield (limit if self.unchecked is None else size(self.unchecked)), *stage
 
     def _field(self, visitors: Floats, bars: Floats) -> MeanField:
         """The arm's smoothed share after one update."""
@@ -145,7 +137,7 @@ class ShareSearch:
     def _flips(self) -> Rows:
         """Rows on any arms that win, one after another, the last visitor whom the goal needs."""
         table, goal = self._table, self._goal
-        rows, limit = Rows.empty(self._policy.dim), under(self._best, self._rules.max_rows)
+        rows, limit = Rows.empty(self._policy.dim), under(self.unchecked, self._rules.max_rows)
         for _ in range(FLIPPED_VISITORS):
             with self._policy.supposing(rows) as policy:
                 gains = table.gains(goal, policy.model, table.site.rows_with(rows))
