@@ -104,4 +104,9 @@ class Crowding(Defense):
             (time, today), earlier = earlier[-1], earlier[:-1]
             both = today.keys() & by_arm.keys()
             by_arm = today | by_arm | {arm: np.vstack([today[arm], by_arm[arm]]) for arm in both}
-        self._recent = (*earlier, (time, by_arm))
+        self._recent = (*earlier, (time, {arm: _compact(rows) for arm, rows in by_arm.items()}))
+
+
+def _compact(rows: Floats) -> Floats:
+    """Only Z'Z matters, so a busy arm's rows Z can give way to a square factor of it."""
+    return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) > 3 * rows.shape[1] else rows

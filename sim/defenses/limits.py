@@ -41,7 +41,7 @@ class CrowdingCap:
     shares: Floats
     """The cap, for each arm."""
     recent: tuple[dict[int, Floats], ...]
-    """For each recent day, each arm's contexts times the root of their weights."""
+    """For each recent day, each arm's rows Z with Z'Z = X'WX, for its contexts and weights."""
 
     def earlier(self, arm: int) -> list[Floats]:
         return [day[arm] for day in self.recent if arm in day]
