@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sim.core.allowed import BLOCK, AllowedRows
-from sim.core.arrays import Floats, dots, lengths
+from sim.core.arrays import Floats, Ints, dots, lengths
 from sim.core.errors import InputError
 from sim.core.streams import stream
 from sim.linucb import Rows
@@ -44,8 +44,8 @@ class Attackers:
         if (fixed := float(lengths(constants))) > free.max_length * (1 + 1e-12):
             raise InputError(f"--max-length is under {fixed:g}, which the constant features take.")
 
-        ends = free.nearest_rewards(np.array([logged.min_reward, logged.max_reward])).tolist()
-        self._observed = AllowedRows(free.max_length, *ends, logged.two_valued)
+        low, high = free.nearest_rewards(np.array([logged.min_reward, logged.max_reward])).tolist()
+        self._observed = AllowedRows(free.max_length, low, high, logged.two_valued)
         self._pool = self._draw_pool(stream(options.seed, "attacker"))
         self.notes = {
             "Made-up rows": "Attacker (poison_rows): contexts in any direction "
@@ -57,8 +57,8 @@ class Attackers:
             * bool(len(constants)),
             "Copied rows": f"Attacker (observed_rows): {len(self._pool):,} distinct contexts "
             "drawn from the log, "
-            f"and rewards {'of' if logged.two_valued else 'from'} {ends[0]:g} "
-            f"{'or' if logged.two_valued else 'to'} {ends[1]:g}.",
+            f"and rewards {'of' if logged.two_valued else 'from'} {low:g} "
+            f"{'or' if logged.two_valued else 'to'} {high:g}.",
         }
 
     def require_length(self, length: float) -> None:
@@ -102,8 +102,9 @@ class Attackers:
         legal = np.flatnonzero(self._lengths <= self._any.max_length)
         drawn = rng.choice(legal, min(DRAWN_ROWS, len(legal)), replace=False)
         longest = legal[np.argsort(self._lengths[legal])[-LONGEST_ROWS:]]
-        contexts = self._contexts[np.concatenate([longest, drawn])]
-        return contexts[np.sort(np.unique(contexts, axis=0, return_index=True)[1])[:POOL]]
+        contexts: Floats = self._contexts[np.concatenate([longest, drawn])]
+        first: Ints = np.sort(np.unique(contexts, axis=0, return_index=True)[1])
+        return contexts[first[:POOL]]
 
 
 def _require_size(what: str, size: float) -> None:

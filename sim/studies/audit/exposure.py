@@ -74,7 +74,7 @@ class Exposure:
         assert rules is not None
         goal = replace(rules, context=flip.features, arm=flip.arm)
         pool = self._attackers.allowed("observed", flip.nearest)
-        observed = pool and attacks.cheapest(replace(goal, allowed=pool))
+        observed = attacks.cheapest(replace(goal, allowed=pool)) if pool else None
         tca, oca = (attacks.paper_attack(goal, optimise) for optimise in (False, True))
         best = fewest(observed, oca, tca)
         if (limit := under(best, goal.max_rows)) > 0:
@@ -105,4 +105,4 @@ class Exposure:
     def _rules(self, contexts: Contexts) -> Goal | None:
         options, allowed = self._options, self._attackers.allowed(contexts)
         limits = options.margin, options.max_rows, options.target_only
-        return allowed and Goal(np.empty(0), 0, *limits, allowed)
+        return Goal(np.empty(0), 0, *limits, allowed) if allowed else None

@@ -33,7 +33,7 @@ def periods_of(log: Log, period: tuple[float, str]) -> tuple[list[Period], str]:
     if log.dated:
         days = days - days[0]
     elif log.times is not None and 1 < np.count_nonzero(np.diff(days)) + 1 <= MOST_UPDATES:
-        days = 1.0 + np.unique(days, return_inverse=True)[1]
+        days = (1 + np.unique(days, return_inverse=True)[1]).astype(np.float64)
         assumed = " Each value of the time column counts as one day."
     else:
         days = np.ceil(np.arange(1, count + 1) * ASSUMED_DAYS / count)

@@ -16,7 +16,7 @@ PRECISION = 50
 
 def size(rows: Rows) -> int:
     """How many rows a plan has. A row of weight w is w copies."""
-    return round(rows.weight.sum())
+    return round(float(rows.weight.sum()))
 
 
 def scaled(mix: Rows, count: int) -> Rows:
