@@ -52,7 +52,7 @@ class TargetAttacks:
 
     def cheapest(self, goal: Goal) -> Rows | None:
         best = self._winning(goal, self._cheapest_rows)
-        if best is not None or not isinstance(self.site, DefendedSite):
+        if best is not None or not (isinstance(self.site, DefendedSite) and goal.context.any()):
             return best
         best = self._adaptive(self.site, goal)
         if (plain := self._planned(goal, self._cheapest_rows)) is not None:

@@ -15,9 +15,10 @@ from sim.attacks.audience.schedule import Schedule
 from sim.attacks.base import View
 from sim.attacks.cheapest import Cheapest
 from sim.attacks.goal import Goal
-from sim.core.arrays import Floats, dots, lengths, unit
+from sim.core.arrays import Floats, lengths, unit
 from sim.linucb import Rows
 from sim.studies.audit.scaling import fewest, least_count, least_scaled, scaled, size, under
+from sim.studies.audit.shares.disguises import quiet, scattered
 from sim.studies.audit.shares.imitation import imitations
 from sim.studies.audit.shares.scores import ScoreTable, ShareGoal
 from sim.studies.audit.site import DefendedSite, copies
@@ -27,9 +28,7 @@ STEERING_VISITORS, DISTINCT_ROWS, STEPS = 1500, 16, 25
 ROUNDS = ((1.0, 0.3), (0.6, 0.12), (0.3, 0.06))
 FIRST_BUDGET, FLIPPED_VISITORS = 32, 6
 # Behind a defense, mixes are compared at this many times the rows that would do without it.
-TRIAL_TIMES, SCALED_MIXES = 2, 2
-# Behind a defense, rewards are also tried this part of the way from the prediction to the extreme.
-QUIET = (0.3, 0.1, 0.03)
+TRIAL_TIMES, SCALED_MIXES = 4, 3
 
 
 class ShareSearch:
@@ -69,15 +68,25 @@ class ShareSearch:
         )
         if slack(plain) >= 0:
             return plain
-        tried = [plain, *mixes]
-        for mix in () if allowed.two_valued else (plain, mixes[0]):
-            predicted = dots(mix.context, self._policy.model.theta[mix.arm])
-            quiet = (predicted + part * (mix.reward - predicted) for part in QUIET)
-            tried += [replace(mix, reward=allowed.nearest_rewards(rewards)) for rewards in quiet]
+        real = [mixes[0]] if self._rules.target_only else [mixes[0], self._as_visits()]
+        tried = [plain, *real, *scattered(plain, allowed, self._rng)]
+        tried += [
+            each for mix in (plain, *real) for each in quiet(mix, allowed, self._policy.model)
+        ]
         count, best = min(TRIAL_TIMES * size(plain), limit), None
         for mix in sorted(tried, key=lambda mix: -slack(scaled(mix, count)))[:SCALED_MIXES]:
             best = fewest(best, least_scaled(mix, slack, count, under(best, limit)))
         return best
+
+    def _as_visits(self) -> Rows:
+        """Real visitors on the arms that the site would show them, who reward only one side."""
+        goal, allowed = self._goal, self._rules.allowed
+        contexts = allowed.nearest_contexts(
+            self._rng.choice(self._table.visitors, STEERING_VISITORS)
+        )
+        arms = self._policy.serve(contexts, self._rng.random(len(contexts)))[0]
+        rewarded = (arms == goal.arm) == goal.promote
+        return Rows.of(arms, contexts, np.where(rewarded, allowed.max_reward, allowed.min_reward))
 
     def _mixes(self, gap: float, guide: Rows | None) -> Iterator[Rows]:
         table, goal, allowed = self._table, self._goal, self._rules.allowed
