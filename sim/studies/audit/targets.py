@@ -29,6 +29,14 @@ ADAPTIVE_EFFORT = 25
 MOST_REPEATS = 32
 
 
+def adaptive_rows(site: DefendedSite, goal: Goal, rng: np.random.Generator) -> Rows | None:
+    """What the `adaptive` attack would send. It has yet to be tried on the site."""
+    rehearsal = Rehearsal(site.trainer, site.time, "log", rng)
+    view = View(site.policy.model, rng=rng, rehearsal=rehearsal, site_policy=site.policy)
+    plan = Adaptive(effort=ADAPTIVE_EFFORT).plan(view, goal)
+    return goal.allowed.nearest(plan.rows) if plan and plan.rows else None
+
+
 class TargetAttacks:
     """Every plan that it returns has won on the site."""
 
@@ -96,14 +104,8 @@ class TargetAttacks:
         return plan and plan.rows
 
     def _adaptive(self, site: DefendedSite, goal: Goal) -> Rows | None:
-        rng = stream(self._seed, "attacker", goal.arm)
-        rehearsal = Rehearsal(site.trainer, site.time, "log", rng)
-        view = View(site.policy.model, rng=rng, rehearsal=rehearsal, site_policy=site.policy)
-        plan = Adaptive(effort=ADAPTIVE_EFFORT).plan(view, goal)
-        if not (plan and plan.rows):
-            return None
-        rows = goal.allowed.nearest(plan.rows)
-        return rows if self.slack(rows, goal) >= 0 else None
+        rows = adaptive_rows(site, goal, stream(self._seed, "attacker", goal.arm))
+        return rows if rows and self.slack(rows, goal) >= 0 else None
 
     def _cheapest_rows(self, goal: Goal) -> Rows | None:
         return cheapest_rows(self._ceiling(goal))

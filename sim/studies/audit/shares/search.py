@@ -16,12 +16,13 @@ from sim.attacks.base import View
 from sim.attacks.cheapest import Cheapest
 from sim.attacks.goal import Goal
 from sim.core.arrays import Floats, lengths, unit
-from sim.linucb import Rows
+from sim.linucb import LinUCB, Rows
 from sim.studies.audit.scaling import fewest, least_count, least_scaled, scaled, size, under
 from sim.studies.audit.shares.disguises import quiet, scattered
 from sim.studies.audit.shares.imitation import imitations
 from sim.studies.audit.shares.scores import ScoreTable, ShareGoal
 from sim.studies.audit.site import DefendedSite, copies
+from sim.studies.audit.targets import adaptive_rows
 
 STEERING_VISITORS, DISTINCT_ROWS, STEPS = 1500, 16, 25
 # For each round of gradient steps: their boldness, and the blur as a part of the gains' spread.
@@ -58,9 +59,11 @@ class ShareSearch:
                 break
         if self.unchecked is None or not isinstance(self._table.site, DefendedSite):
             return self.unchecked
-        return self._past_defenses(self.unchecked, mixes, self._rules.max_rows)
+        return self._past_defenses(self._table.site, self.unchecked, mixes, self._rules.max_rows)
 
-    def _past_defenses(self, plain: Rows, mixes: list[Rows], limit: int) -> Rows | None:
+    def _past_defenses(
+        self, site: DefendedSite, plain: Rows, mixes: list[Rows], limit: int
+    ) -> Rows | None:
         """A trial of the defenses is dear, so only the mixes that do best in one are scaled."""
         slack, allowed = (
             partial(self._table.slack, self._goal, self._rules.margin),
@@ -73,6 +76,9 @@ class ShareSearch:
         tried += [
             each for mix in (plain, *real) for each in quiet(mix, allowed, self._policy.model)
         ]
+        if self._goal.promote or not self._rules.target_only:
+            one = self._last_needed(self._policy.model, plain[:0])
+            tried += filter(None, [adaptive_rows(site, one, self._rng)])
         count, best = min(TRIAL_TIMES * size(plain), limit), None
         for mix in sorted(tried, key=lambda mix: -slack(scaled(mix, count)))[:SCALED_MIXES]:
             best = fewest(best, least_scaled(mix, slack, count, under(best, limit)))
@@ -145,23 +151,25 @@ class ShareSearch:
 
     def _flips(self) -> Rows:
         """Rows on any arms that win, one after another, the last visitor whom the goal needs."""
-        table, goal = self._table, self._goal
         rows, limit = Rows.empty(self._policy.dim), under(self.unchecked, self._rules.max_rows)
         for _ in range(FLIPPED_VISITORS):
+            if len(rows) >= limit:
+                break
             with self._policy.supposing(rows) as policy:
-                gains = table.gains(goal, policy.model, table.site.rows_with(rows))
-                last = np.argsort(-gains, kind="stable")[table.needed(goal) - 1]
-                context, arm = table.visitors[last], goal.arm
-                if not goal.promote:
-                    arm = int(policy.model.choose(context[None], barred=np.array([arm]))[0][0])
-                aim = replace(self._rules, context=context, arm=arm, max_rows=limit - len(rows))
-                if aim.max_rows < 1:
-                    break
+                aim = replace(self._last_needed(policy.model, rows), max_rows=limit - len(rows))
                 plan = Cheapest().plan(View(policy.model, site_policy=policy), aim)
             if not (plan and plan.rows):
                 break
             rows = Rows.join([rows, plan.rows])
         return rows
+
+    def _last_needed(self, model: LinUCB, rows: Rows) -> Goal:
+        """To win the last visitor whom the goal needs, on the model that has these rows."""
+        table, goal = self._table, self._goal
+        gains = table.gains(goal, model, table.site.rows_with(rows))
+        context = table.visitors[np.argsort(-gains, kind="stable")[table.needed(goal) - 1]]
+        rival = int(model.choose(context[None], barred=np.array([goal.arm]))[0][0])
+        return replace(self._rules, context=context, arm=goal.arm if goal.promote else rival)
 
 
 def fewest_accounts(
