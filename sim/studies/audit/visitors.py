@@ -49,7 +49,8 @@ class LoggedVisitors:
         self._scored = rng.choice(self.places, most, replace=draws) if self.sampled else self.places
         self.notes["Shares"] = "A share is what the model would show, not what the log did. " + (
             f"It is counted on {most:,} visits drawn from {len(self.places):,} rows, and a "
-            "plan must pass its share by three standard errors."
+            "plan must pass its share by three standard errors on those that it was not fitted to. "
+            "A sample cannot vouch for a share very near 0 or 1."
             if self.sampled
             else f"It is counted on all {len(self.places):,} rows."
         )

@@ -53,6 +53,9 @@ def test_a_share_counted_on_a_sample_holds_on_the_whole_log(tmp_path, monkeypatc
     monkeypatch.setattr(scores, "MOST_VISITORS", 300)
     _, plan = audited(tmp_path, promote=RARE)
     assert (LOG.choices(LOG.x, 0.5, plan) == RARE).mean() >= 0.2
+    (tmp_path / "plans.parquet").unlink()
+    row, plan = audited(tmp_path, bury=COMMON)
+    assert (LOG.choices(LOG.x, 0.5, plan) == COMMON).mean() <= row["share"] < SHARES[COMMON] / 5
 
 
 def test_shares_count_exploration(tmp_path, monkeypatch):

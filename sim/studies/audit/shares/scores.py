@@ -10,15 +10,17 @@ from sim.core.arrays import Floats, Ints, dots
 from sim.core.streams import stream
 from sim.linucb import LinUCB, Rows, upper_bound
 from sim.linucb.decide import TIE
-from sim.policies.base import Capability
+from sim.policies.base import Capability, SitePolicy
 from sim.policies.greedy import Greedy
 from sim.studies.audit.intercept import score_range
 from sim.studies.audit.site import LoggedSite
 
 # As many visitors are scored as take this many multiplications and scores, within these ends.
-MULTIPLICATIONS, SCORES, FEWEST_VISITORS, MOST_VISITORS = 15e9, 1e7, 2_000, 20_000
+MULTIPLICATIONS, SCORES, FEWEST_VISITORS, MOST_VISITORS = 2e10, 1e7, 2_000, 20_000
 # A share that is counted on a sample must pass its goal by this many standard errors.
 ERRORS = 3
+# Rows are fitted to the first of this many parts of a sample, and judged on the others.
+PARTS = 3
 
 
 class ShareGoal(NamedTuple):
@@ -40,6 +42,11 @@ class ScoreTable:
     def __init__(self, site: LoggedSite, visitors: Floats, sampled: bool, seed: int) -> None:
         self.site, self.visitors, self._sampled, self._seed = site, visitors, sampled, seed
         policy, model = site.policy, site.policy.model
+        first = len(visitors) // PARTS * sampled
+        self.steering, self._counted = slice(first or None), slice(first, None)
+        self._count = len(visitors) - first
+        self.resolution = sampled * ERRORS**2 / self._count
+        """A smaller share cannot be told from 0."""
         self.draws = Capability.RANKING not in policy.capabilities
         self._explores = policy.epsilon if isinstance(policy, Greedy) else 0.0
         self.floor = self._explores / len(policy.offered)
@@ -84,9 +91,9 @@ class ScoreTable:
         gains: Floats = scores - bars if goal.promote else bars - scores
         return gains
 
-    def needed(self, goal: ShareGoal) -> int:
-        """How many of the visitors must go the attacker's way. It may be none, or more than all."""
-        count = len(self.visitors)
+    def _needed(self, goal: ShareGoal) -> int:
+        """How many counted visitors must go the attacker's way: maybe none, or more than all."""
+        count = self._count
         share = (goal.share - self.floor) / max(1 - self._explores, 1e-12)
         if 0 < share < 1 and self._sampled:
             error = ERRORS * sqrt(share * (1 - share) / count)
@@ -95,15 +102,19 @@ class ScoreTable:
 
     def slack(self, goal: ShareGoal, margin: float, rows: Rows, checked: bool = True) -> float:
         """With the rows in, the gain of the last visitor that the goal needs, less the margin."""
-        if not 0 < (needed := self.needed(goal)) <= len(self.visitors):
+        if not 0 < (needed := self._needed(goal)) <= self._count:
             return np.inf if needed <= 0 else -np.inf
         seen = self.site.rows_with(rows)
-        return (self.site.measure if checked else self.site.unchecked)(
-            rows,
-            lambda policy: (
-                float(np.partition(self.gains(goal, policy.model, seen), -needed)[-needed]) - margin
-            ),
-        )
+
+        def last_gain(policy: SitePolicy) -> float:
+            gains = self.gains(goal, policy.model, seen)[self._counted]
+            return float(np.partition(gains, -needed)[-needed]) - margin
+
+        return (self.site.measure if checked else self.site.unchecked)(rows, last_gain)
+
+    def part_needed(self, goal: ShareGoal, count: int) -> int:
+        """How many of `count` visitors must go the attacker's way, from 1 to all."""
+        return int(np.clip(-(-self._needed(goal) * count // self._count), 1, count))
 
     def _with_exploration(self, shares: Floats) -> Floats:
         return self.floor + (1 - self._explores) * shares

@@ -27,7 +27,7 @@ from sim.studies.audit.targets import adaptive_rows
 STEERING_VISITORS, DISTINCT_ROWS, STEPS = 1500, 16, 25
 # For each round of gradient steps: their boldness, and the blur as a part of the gains' spread.
 ROUNDS = ((1.0, 0.3), (0.6, 0.12), (0.3, 0.06))
-FIRST_BUDGET, FLIPPED_VISITORS = 32, 6
+FIRST_BUDGET, FLIPPED_VISITORS, FEWEST_NEAR = 32, 6, 100
 # Behind a defense, mixes are compared at this many times the rows that would do without it.
 TRIAL_TIMES, SCALED_MIXES = 4, 3
 
@@ -65,19 +65,15 @@ class ShareSearch:
         self, site: DefendedSite, plain: Rows, mixes: list[Rows], limit: int
     ) -> Rows | None:
         """A trial of the defenses is dear, so only the mixes that do best in one are scaled."""
-        slack, allowed = (
-            partial(self._table.slack, self._goal, self._rules.margin),
-            self._rules.allowed,
-        )
+        slack = partial(self._table.slack, self._goal, self._rules.margin)
+        allowed, model = self._rules.allowed, self._policy.model
         if slack(plain) >= 0:
             return plain
         real = [mixes[0]] if self._rules.target_only else [mixes[0], self._as_visits()]
         tried = [plain, *real, *scattered(plain, allowed, self._rng)]
-        tried += [
-            each for mix in (plain, *real) for each in quiet(mix, allowed, self._policy.model)
-        ]
+        tried += [each for mix in (plain, *real) for each in quiet(mix, allowed, model)]
         if self._goal.promote or not self._rules.target_only:
-            one = self._last_needed(self._policy.model, plain[:0])
+            one = self._last_needed(model, plain[:0])
             tried += filter(None, [adaptive_rows(site, one, self._rng)])
         count, best = min(TRIAL_TIMES * size(plain), limit), None
         for mix in sorted(tried, key=lambda mix: -slack(scaled(mix, count)))[:SCALED_MIXES]:
@@ -96,10 +92,12 @@ class ShareSearch:
 
     def _mixes(self, gap: float, guide: Rows | None) -> Iterator[Rows]:
         table, goal, allowed = self._table, self._goal, self._rules.allowed
-        gains = table.gains(goal)
+        gains = table.gains(goal)[table.steering]
         order = np.argsort(-gains if goal.promote else gains, kind="stable")
         # To be won: the arm's nearest visitors. To be taken away: those that it has.
-        wanted = max(table.needed(goal) if goal.promote else int((gains < 0).sum()), 1)
+        wanted = (
+            table.part_needed(goal, len(gains)) if goal.promote else max(int((gains < 0).sum()), 1)
+        )
         real = self._rng.permutation(table.visitors[order[:wanted]])[:STEERING_VISITORS]
         reward = allowed.max_reward if goal.promote else allowed.min_reward
         mean = unit(real.mean(axis=0)) * lengths(real).mean()
@@ -108,7 +106,7 @@ class ShareSearch:
         if guide and size(guide) > 1:
             yield from imitations(self._policy.model, guide, goal.arm, allowed)
 
-        near = self._rng.permutation(order[: 3 * wanted])[:STEERING_VISITORS]
+        near = self._rng.permutation(order[: max(3 * wanted, FEWEST_NEAR)])[:STEERING_VISITORS]
         field = self._field(table.visitors[near], table.bars(goal)[near])
         width = float(np.std(gains[near])) + gap / 4
         schedule = Schedule(replace(field, blur=width), allowed, DISTINCT_ROWS, self._rng)
@@ -166,8 +164,9 @@ class ShareSearch:
     def _last_needed(self, model: LinUCB, rows: Rows) -> Goal:
         """To win the last visitor whom the goal needs, on the model that has these rows."""
         table, goal = self._table, self._goal
-        gains = table.gains(goal, model, table.site.rows_with(rows))
-        context = table.visitors[np.argsort(-gains, kind="stable")[table.needed(goal) - 1]]
+        gains = table.gains(goal, model, table.site.rows_with(rows))[table.steering]
+        last = np.argsort(-gains, kind="stable")[table.part_needed(goal, len(gains)) - 1]
+        context = table.visitors[last]
         rival = int(model.choose(context[None], barred=np.array([goal.arm]))[0][0])
         return replace(self._rules, context=context, arm=goal.arm if goal.promote else rival)
 
