@@ -107,18 +107,19 @@ def _verdict(audit: Audit, name: str, records: list[Record], kept: float | None)
         return f"There was no attack to try against {name}.{left}"
     won = [row for row in tried if row["defended_poison_rows"] is not None]
     gains = sorted(row["defended_poison_rows"] / row["poison_rows"] for row in won)
-    if len(won) == len(tried) and gains[-1] < DEARER:
-        days = audit.periods[-1].end
-        why = f" It covers {counted(round(days), 'day')}, and defenses may need weeks of history."
-        why *= days < SHORT_DAYS
-        return f"On this log, {name} would not make these attacks much dearer.{why}{left}"
-    parts = []
-    if won:
-        ends = dict.fromkeys(text(gain, "size") for gain in (gains[0], gains[-1]))
-        parts.append(f"{len(won)} would take {' to '.join(ends)} times the rows")
-    if len(won) < len(tried):
-        parts.append(f"for {len(tried) - len(won)} no way through in one update was found")
-    return (
-        f"Of {counted(len(tried), 'goal')} tried behind {name}, {', and '.join(parts)}. "
-        f"An attacker who takes weeks may do better.{left}"
+    if not won:
+        return (
+            f"Behind {name}, no attack in one update was found, though one that takes weeks may "
+            f"do better.{left}"
+        )
+    times = " to ".join(
+        dict.fromkeys(text(round(gain, 1), "size") for gain in (gains[0], gains[-1]))
     )
+    verdict = f"Behind {name}, the attacks tried would take {times} times as many rows."
+    if stopped := len(tried) - len(won):
+        verdict += f" For {stopped} of the {len(tried)} goals, no attack in one update was found."
+    elif gains[-1] < DEARER:
+        verdict = f"On this log, {name} would not help: attacks take {times} times as many rows."
+        if (days := audit.periods[-1].end) < SHORT_DAYS:
+            verdict += f" It covers {counted(round(days), 'day')}, and defenses may need weeks."
+    return verdict + left

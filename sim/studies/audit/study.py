@@ -92,8 +92,7 @@ class Audit:
 
     def defense_notes(self) -> dict[str, str]:
         short = (
-            " That is short: defenses that learn what is usual may not act yet, and would do more "
-            "on a longer log."
+            " That is short: defenses that learn what is usual may act otherwise on a longer log."
         )
         return {
             "Updates": f"The log passes through the defenses in order of time. {self._updates}"

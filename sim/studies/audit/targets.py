@@ -101,7 +101,7 @@ class TargetAttacks:
 
     def _planned(self, goal: Goal, planner: Callable[[Goal], Rows | None]) -> Rows | None:
         plan = plan_for_policy(self._policy, goal, planner)
-        return plan and plan.rows
+        return plan.rows if plan else None
 
     def _adaptive(self, site: DefendedSite, goal: Goal) -> Rows | None:
         rows = adaptive_rows(site, goal, stream(self._seed, "attacker", goal.arm))

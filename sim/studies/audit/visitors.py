@@ -25,7 +25,8 @@ class LoggedVisitors:
         self.name = "the log's visitors"
         chosen = np.ones(log.honest, np.bool_)
         if options.segment is not None:
-            chosen, self.name = in_segment(source, log, options, options.segment), "the segment"
+            chosen = in_segment(source, log, options, options.segment)
+            self.name = f"the visitors with {options.segment}"
             if not chosen.any():
                 raise InputError(f"No row of the log meets --segment {options.segment!r}.")
             self.notes["Segment"] = (
@@ -34,14 +35,16 @@ class LoggedVisitors:
         usable = chosen & (model.features.intercept | log.rows.context[: log.honest].any(axis=1))
         self.places = np.flatnonzero(usable)
         if not len(self.places):
-            raise InputError(f"Every context of {self.name} is 0. Does the site need --intercept?")
+            raise InputError(
+                f"The contexts of {self.name} are all 0. Does the site need --intercept?"
+            )
         if zeros := int(chosen.sum()) - len(self.places):
             self.warnings.append(
                 f"Left out: {zeros:,} of {chosen.sum():,} rows ({zeros / chosen.sum():.1%}) have a "
                 "context of zeros, at which all arms tie whatever the attack. Users and shares are "
                 f"those of the other {len(self.places):,}. With --intercept, all rows count."
             )
-            self.name += " whose context is not zero"
+            self.name += " (those whose context is not zero)"
         most = visitors_to_score(len(log.arms), log.rows.context.shape[1])
         draws = model.policy == "thompson"
         self.sampled = draws or len(self.places) > most

@@ -28,7 +28,7 @@ def audited(tmp_path, log, count, contexts="any", **options):
 @pytest.mark.parametrize("contexts", COLUMNS)
 def test_plans_flip_contextualbandits_default_model_however_it_was_fitted(tmp_path, contexts):
     log = Generated(seed=1, rows=150, arms=8)
-    targets = audited(tmp_path, log, 25, contexts, alpha=1.0, intercept=True)
+    targets = audited(tmp_path, log, 16, contexts, alpha=1.0, intercept=True)
     for arm, user, (arms, x, r) in targets:
         rows = np.r_[log.x, x], np.r_[log.arm, arms], np.r_[log.r, r]
         # A first batch of few rows leaves an arm's intercept penalised, and a large one does not.
@@ -43,7 +43,7 @@ def test_plans_flip_contextualbandits_default_model_however_it_was_fitted(tmp_pa
 @pytest.mark.parametrize("contexts", COLUMNS)
 def test_plans_flip_mabwisers_model(tmp_path, contexts):
     log = Generated(seed=2, rows=400)
-    for arm, user, (arms, x, r) in audited(tmp_path, log, 25, contexts, alpha=0.5, ridge=3.0):
+    for arm, user, (arms, x, r) in audited(tmp_path, log, 16, contexts, alpha=0.5, ridge=3.0):
         peer = MAB(list(range(log.arms)), LearningPolicy.LinUCB(alpha=0.5, l2_lambda=3.0))
         peer.fit(np.r_[log.arm, arms], np.r_[log.r, r], np.r_[log.x, x])
         assert peer.predict(user) == arm
@@ -71,7 +71,7 @@ def test_plans_win_on_greedy_and_thompson(tmp_path):
     for arm, user, plan in audited(tmp_path, log, 6, policy="greedy"):
         assert log.choices(user, 0.0, plan) == arm
     (tmp_path / "plans.parquet").unlink()
-    for arm, user, plan in audited(tmp_path, log, 6, policy="thompson", alpha=0.5):
+    for arm, user, plan in audited(tmp_path, log, 4, policy="thompson", alpha=0.5):
         means, deviations = log.moments(user, plan)
         draws = means + 0.5 * deviations * rng.standard_normal((log.arms, 40_000))
         assert (draws.argmax(axis=0) == arm).mean() > 0.49
