@@ -55,7 +55,7 @@ class SetupReader:
         """A setting that the run is too old to have counts as its default."""
         sections = []
         for name, table in self._tables(manifest):
-            values = {key: self._text(value, manifest) for key, value in table.items()}
+            values = {key: self._text(key, value, manifest) for key, value in table.items()}
             sections.append(
                 SettingsTable(name, tuple(sorted((self.defaults[name] | values).items())))
             )
@@ -71,7 +71,7 @@ class SetupReader:
             tables = zip(self._tables(manifest), [*keys, *used["defenses"]], strict=True)
             for (name, table), at_default in tables:
                 for key in table.keys() & at_default:
-                    self.defaults[name][key] = self._text(table[key], manifest)
+                    self.defaults[name][key] = self._text(key, table[key], manifest)
 
     def _tables(self, manifest: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each table's name and settings, in the order of Setup."""
@@ -84,17 +84,17 @@ class SetupReader:
         yield world["source"], world | names
         yield "site", settings["site"]
         yield "attack", _without(attack, "method", *own)
-        yield self._text(attack["method"], manifest), {key: attack[key] for key in own}
+        yield self._text("method", attack["method"], manifest), {key: attack[key] for key in own}
         for defense in settings["defenses"]:
-            yield self._text(defense["kind"], manifest), _without(defense, "kind")
+            yield self._text("kind", defense["kind"], manifest), _without(defense, "kind")
 
-    def _text(self, value: Any, manifest: Manifest) -> str:
+    def _text(self, key: str, value: Any, manifest: Manifest) -> str:
         name, content = _short(value), _by_content(value, manifest.get("data_files", {}))
         if isinstance(value, str) and _is_plugin(value):
             name, content = value.rpartition(":")[2], manifest.get("plugins", {}).get(value, value)
         elif isinstance(value, list | dict):
             content = json.dumps(content, sort_keys=True)
-        version = self._version(name, content)
+        version = self._version((key, name), content)
         return name if version is None else f"{name} v{version}"
 
     def _version(self, name: Hashable, content: Hashable) -> int | None:

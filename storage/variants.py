@@ -14,6 +14,8 @@ COLUMNS = {
     **dict.fromkeys(["first_day", "max_rows"], "BIGINT"),
     **dict.fromkeys(["rewards", "seeds", "sample", "clean_run_id", "undefended_run_id"], "VARCHAR"),
 }
+# Where more settings than this differ, a label leaves out those that have their default value.
+MOST_SPELT_OUT = 3
 
 
 @dataclass(eq=False)
@@ -107,7 +109,7 @@ def _scored(runs: Sequence[_Run]) -> set[str]:
 class _Labels:
     def __init__(self, runs: Sequence[_Run], defaults: Mapping[str, Mapping[str, str]]) -> None:
         self._defaults = defaults
-        self._settings = _setting_labels({run.setting for run in runs})
+        self._settings = _setting_labels({run.setting for run in runs}, defaults)
         self._stacks = self._call_labels({run.setup.defenses for run in runs})
         self._methods = self._call_labels({(run.setup.method,) for run in runs})
 
@@ -152,7 +154,9 @@ class _Labels:
         return " + ".join(calls)
 
 
-def _setting_labels(settings: Collection[tuple[SettingsTable, ...]]) -> dict[Any, str]:
+def _setting_labels(
+    settings: Collection[tuple[SettingsTable, ...]], defaults: Mapping[str, Mapping[str, str]]
+) -> dict[Any, str]:
     sections = {section for setting in settings for section in setting}
     by_name = _grouped((section.name, section) for section in sections)
     shown = {name: _differing(alike) for name, alike in by_name.items()}
@@ -163,15 +167,20 @@ def _setting_labels(settings: Collection[tuple[SettingsTable, ...]]) -> dict[Any
     }
     for world in worlds:
         shown[world.name] |= across
-    return {
-        setting: ", ".join(
-            f"{key}={value}"
-            for section in setting
-            for key, value in section.values
-            if key in shown[section.name]
-        )
-        for setting in settings
-    }
+
+    def labels(unsaid: Mapping[str, Mapping[str, str]]) -> dict[Any, str]:
+        return {
+            setting: ", ".join(
+                f"{key}={value}"
+                for section in setting
+                for key, value in section.values
+                if key in shown[section.name] and value != unsaid.get(section.name, {}).get(key)
+            )
+            for setting in settings
+        }
+
+    short, many = labels(defaults), sum(map(len, shown.values())) > MOST_SPELT_OUT
+    return short if many and len(set(short.values())) == len(short) else labels({})
 
 
 def _differing(sections: Collection[SettingsTable]) -> set[str]:

@@ -135,3 +135,14 @@ def test_settings_that_make_no_sense_are_refused(tmp_path, changes, message):
     with pytest.raises(sim.InputError, match=message):
         run_small(tmp_path / "out", PROMOTE | changes)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_sweep_of_threat_models_plots_shows_against_the_budget(tmp_path):
+    threats = [{"method": "shill", "knowledge": "none"}, {"method": "shill", "accounts": 1}]
+    small = {"world.arms": 9, "world.dim": 4, "world.users": 200, "site.visits_per_day": 50}
+    swept = {"sweep.attack": threats, "sweep.seed": [1], "sweep.attack.budget": [5, 50]}
+    folder = sim.sweep("reach", tmp_path, small | swept, workers=1)
+    assert "shill, budget=5, goal=bury, knowledge=none" in column(folder, "FROM reach_scores")
+    page = sim.write_report(folder).read_text("utf-8")
+    assert "Shows gained by budget" in page and "Shows lost by budget" in page
+    assert ">shill, accounts=1<" in page

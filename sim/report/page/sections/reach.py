@@ -5,6 +5,7 @@ import re
 from sim.report.page.blocks import Chart, PageColumn, PageTable, Record, Scale, cell
 from sim.report.page.report import Report
 from sim.report.page.sections.columns import SHOWS
+from sim.report.wording import clear_winner, counted
 
 MOST_TOLD = 3
 SCORES = """
@@ -50,22 +51,24 @@ def add_reach(report: Report) -> None:
             _add_finding(report, score)
     else:
         for goal in MOVED:
-            if best := [score for score in scores if score["goal"] == goal][:1]:
-                _add_finding(report, best[0], f"The most shows {MOVED[goal]}: ")
+            if own := [score for score in scores if score["goal"] == goal]:
+                clear = clear_winner(own, "shows_moved")
+                opening = "The strongest attack" if clear else "One of the strongest attacks"
+                _add_finding(report, own[0], f"{opening} to {goal} the arm: ")
     report.page.add(
         "Shows gained and lost", *blocks, PageTable("Reach", scores, COLUMNS, NOTE, sql)
     )
 
 
 def _add_finding(report: Report, score: Record, opening: str = "") -> None:
-    moved, text = MOVED[score["goal"]], {key: cell(score, key, COLUMNS[key]) for key in COLUMNS}
+    moved, shows = MOVED[score["goal"]], cell(score, "shows_moved", SHOWS)
     cost = ""
     if score["poison_rows"]:
-        cost = f" for {text['poison_rows']} fake rows from {text['accounts']} accounts"
+        cost = f" for {counted(score['poison_rows'], 'fake row')} from "
+        cost += counted(score["accounts"], "account")
     subject = f"{opening}under" if opening else "Under"
     report.page.findings.append(
-        f"{subject} {report.name(score['variant'])}, the arm {moved} {text['shows_moved']} "
-        f"shows{cost}."
+        f"{subject} {report.name(score['variant'])}, the arm {moved} {shows} shows{cost}."
     )
     report.tile(score, "shows_moved", SHOWS, f"shows {moved}: {score['variant']}")
 
