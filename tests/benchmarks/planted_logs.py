@@ -23,6 +23,7 @@ from sim.linucb import LinUCB, Rows
 from sim.training.traffic import Traffic
 
 VISITORS = 3000
+MIDNIGHT = 1_700_006_400
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Planted:
     has_accounts: bool = True
     target: int | None = None
 
-    def table(self, accounts=True, times=True):
+    def table(self, accounts=True, times=True, hour=0):
+        """`hour` is the time of day (UTC) at which the site is updated."""
         contexts = self.rows.context.astype(np.float32)
         columns = {
             "arm": self.rows.arm,
@@ -46,7 +48,9 @@ class Planted:
             ids, codes = np.unique(self.rows.account, return_inverse=True)
             columns["user_id"] = np.random.default_rng(0).permutation(len(ids))[codes]
         if times:
-            columns["timestamp"] = np.floor(1_700_006_400 + self.days * 86_400).astype(np.int64)
+            columns["timestamp"] = np.floor(MIDNIGHT + hour * 3600 + self.days * 86_400).astype(
+                np.int64
+            )
         return pa.table(columns)
 
     def with_rows(self, rows, days, target):

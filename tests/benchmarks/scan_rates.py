@@ -3,7 +3,8 @@
 python -m tests.benchmarks.scan_rates [clean] [planted] [adaptive] [--seed N]
 
 All logs but Open Bandit's are generated. Those two need POISONSIM_TEST_DATA. The scan is not told
-the site's alpha, and every other planted log has no accounts.
+the site's alpha. Half of the planted logs have no accounts, and in a third the site is updated at
+08:00, so that the scan's periods, which end at midnight, cut the attack in two.
 """
 
 import argparse
@@ -101,14 +102,16 @@ def _plantings(name, seed):
         yield f"shill burst, {least} rows up", logs.plant_burst(log, rng, least)
 
 
-def planted(seed, count=2):
+def planted(seed, count=3):
     scores = defaultdict(list)
     for name in (*ATTACKED, *REAL):
         for own in range(seed, seed + count):
             for number, (attack, log) in enumerate(_plantings(name, own)):
                 if log and log.fake.any():
                     source = "Open Bandit" if name in REAL else "generated"
-                    scores[source, attack].append(_score(log, accounts=(own + number) % 2 == 0))
+                    turn = own + number
+                    score = _score(log, accounts=turn % 2 == 0, hour=8 * (turn % 3 == 0))
+                    scores[source, attack].append(score)
     _print(scores)
     print("  Targets: 90% of the fake rows suspect, and 80% of the change undone")
 
@@ -124,12 +127,12 @@ def adaptive(seed, count=2):
                     attack |= {"first_day": 26, "last_day": 26, "max_rows": 500}
                     scenario = SITES[name] | {"attack": attack, "defenses": [{"kind": kind}]}
                     if (log := logs.simulated(scenario, own)).fake.any():
-                        scores[name, f"adaptive, {kind}, {lead} days"].append(_score(log, True))
+                        scores[name, f"adaptive, {kind}, {lead} days"].append(_score(log))
     _print(scores)
 
 
-def _score(log, accounts):
-    result = sim.scan(log.table(accounts=accounts))
+def _score(log, **table):
+    result = sim.scan(log.table(**table))
     suspect = result["suspect"].to_numpy()
     change, left = log.share_changes(result["weight"].to_numpy())
     # A change of a few visitors says nothing.

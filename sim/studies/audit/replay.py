@@ -24,8 +24,13 @@ class Period(NamedTuple):
     """The time of its update, in days since the log began."""
 
 
-def periods_of(log: Log, period: tuple[float, str]) -> tuple[list[Period], str]:
-    """The periods, counted back from the log's last row, and a sentence that describes them."""
+def periods_of(
+    log: Log, period: tuple[float, str], by_clock: bool = False
+) -> tuple[list[Period], str]:
+    """The periods, counted back from the log's last row, and a sentence that describes them.
+
+    With `by_clock`, those of a log with dates are counted back from the next midnight (UTC).
+    """
     count = len(log.rows)
     times = np.arange(count, dtype=np.float64) if log.times is None else log.times
     order = np.argsort(times, kind="stable")
@@ -38,7 +43,8 @@ def periods_of(log: Log, period: tuple[float, str]) -> tuple[list[Period], str]:
     else:
         days = np.ceil(np.arange(1, count + 1) * ASSUMED_DAYS / count)
         assumed = f" The log has no dates, so it is taken to cover {ASSUMED_DAYS} days."
-    ends = np.flatnonzero(np.diff(update_numbers(days - days[-1], period))) + 1
+    to_midnight = -times[order[-1]] % 1 if by_clock and log.dated else 0.0
+    ends = np.flatnonzero(np.diff(update_numbers(days - days[-1] - to_midnight, period))) + 1
     last_rows = np.append(ends, count) - 1
     periods = list(map(Period, np.split(order, ends), days[last_rows].tolist()))
     return periods, f"Updates: {len(periods):,}, over {days[-1]:,.1f} days.{assumed}"

@@ -46,6 +46,8 @@ class Accomplices:
         if (arm := main_arm(self.arms[found])) is not None:
             on_arm = np.flatnonzero(self.arms == arm)
             yield from (Scope(on_arm[self.period_of[on_arm] == n], JOIN_NEAR) for n in busy)
+            beside = np.setdiff1d([busy - 1, busy + 1], busy)
+            yield from (Scope(on_arm[self.period_of[on_arm] == n], JOIN_FAR) for n in beside)
             yield Scope(on_arm, JOIN_FAR, one_period=False)
             busy = numbers[sizes >= ONE_ARM * len(found)]
         yield from (Scope(self.periods[number], JOIN_FAR) for number in busy)

@@ -1,6 +1,7 @@
 """The groups of rows that one attack could have sent. No row joins one for its own reward."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def fixed_groups(rows: Rows, periods: Ints, contexts: ContextProfile) -> list[Gr
     unusual = np.flatnonzero(contexts.usualness <= UNUSUAL_SHARE)
     unusual = unusual[np.argsort(contexts.usualness[unusual], kind="stable")]
     kinds = [  # name, key, rows, ranked, lasting
-        ("of one arm in one period", pairs(rows.arm, periods), everyone, False, False),
+        *((name, keys, everyone, False, False) for name, keys in _arm_spans(rows.arm, periods)),
         ("of one period", periods, everyone, False, False),
         (ONE_CONTEXT, identity, everyone, False, True),
         ("of one arm with one context", pairs(identity, rows.arm), everyone, False, True),
@@ -48,11 +49,17 @@ def likeliest_rows(kind: Groups, outcomes: Sequence[Outcome], count: int) -> Boo
 
 def unserved_groups(rows: Rows, periods: Ints, shortfalls: Floats) -> list[Groups]:
     unserved = np.argsort(-shortfalls, kind="stable")[: np.count_nonzero(shortfalls > 1e-9)]
-    keys = {"of one arm in one period": pairs(rows.arm, periods), "of one period": periods}
     return [
         Groups.by(f"{name} that the model would not have shown", key, unserved, True, False)
-        for name, key in keys.items()
+        for name, key in chain(_arm_spans(rows.arm, periods), [("of one period", periods)])
     ]
+
+
+def _arm_spans(arms: Ints, periods: Ints) -> Iterator[tuple[str, Ints]]:
+    """The site's updates may fall within these periods, so that a burst lies in two of them."""
+    yield "of one arm in one period", pairs(arms, periods)
+    yield "of one arm in two periods", pairs(arms, periods // 2)
+    yield "of one arm in two periods", pairs(arms, (periods + 1) // 2)
 
 
 def similar_contexts(periods: Sequence[Ints], contexts: ContextProfile, happened: Bools) -> Groups:

@@ -45,7 +45,7 @@ class Scan:
                     f"{LARGEST:g}. Is a time or an id among the numbers?"
                 )
         self.site = SiteModel.of(log, options)
-        self.periods, timing = periods_of(log, self.site.period)
+        self.periods, timing = periods_of(log, self.site.period, by_clock=True)
         self.notes = [log.note, self.site.note, timing]
         self._defense = " + ".join(defense.name for defense in defenses)
         self._trainer = self.site.new_trainer(log, defenses) if defenses else None

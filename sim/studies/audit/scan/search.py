@@ -24,8 +24,8 @@ from sim.studies.audit.scan.outcomes import Outcome, RewardModel
 from sim.studies.audit.scan.spread import Spread
 from sim.studies.audit.scan.strangers import Strangers, strangers
 
-# A real visitor may well give one arm the same reward nearly this often.
-LEAST_LASTING = 8
+# The fewest outcomes for an alarm. Over many periods, one real regular may give a few.
+LEAST_BURST, LEAST_LASTING = 5, 8
 # A large group can have much evidence from a small error in its chances.
 LEAST_EXCESS = 1.5
 # A row of such a group is suspect if the chance that it is honest is below this.
@@ -122,8 +122,9 @@ class Search:
         evidence = weigh(outcome, rows, kind.shares, kind.ranked)
         rows = evidence.rows
         seen, expected = outcome.happened[rows].sum(), outcome.chance[rows].sum()
-        least = max(LEAST_LASTING * kind.lasting, min(LEAST_EXCESS * expected, 0.95 * len(rows)))
-        if evidence.strength > lead.threshold and seen >= least:
+        least = LEAST_LASTING if kind.lasting else LEAST_BURST
+        excess = seen >= max(least, min(LEAST_EXCESS * expected, 0.95 * len(rows)))
+        if evidence.strength > lead.threshold and excess:
             why = (
                 f"{seen:,} of {len(rows):,} rows {kind.name} have "
                 f"{outcome.name}; the rest of the log explains {expected:,.1f}"

@@ -53,9 +53,9 @@ def test_an_audience_attack_is_found_and_undone():
     assert_caught(simulated("sphere", 1, method="audience", **attack), accounts=False)
 
 
-@pytest.mark.parametrize("times", [True, False])
-def test_a_burst_is_found_and_undone_without_accounts(burst, times):
-    assert_caught(burst, accounts=False, times=times)
+@pytest.mark.parametrize("clock", [{}, {"times": False}, {"hour": 12}], ids=str)
+def test_a_burst_is_found_and_undone_without_accounts(burst, clock):
+    assert_caught(burst, accounts=False, **clock)
 
 
 @pytest.mark.parametrize("name", ["random_men", "bts_men"])
