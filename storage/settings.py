@@ -109,7 +109,10 @@ def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def _by_content(value: Any, checksums: Mapping[str, str]) -> Any:
-    """The value, with a checksum in place of each file that it names."""
+    """The value, with a checksum for each file that it names, and without keys that are unset."""
+    if isinstance(value, dict):
+        given = {key: inner for key, inner in value.items() if inner is not None}
+        return {key: _by_content(inner, checksums) for key, inner in given.items()}
     if isinstance(value, list):
         return [_by_content(inner, checksums) for inner in value]
     return checksums.get(value, value) if isinstance(value, str) else value

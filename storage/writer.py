@@ -11,6 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from storage.errors import InputError, is_interrupt, require_utf8
@@ -100,9 +101,8 @@ class RunWriter:
 
     def end_day(self, day: int) -> None:
         """All that was added so far is whole."""
-        size = sum(
-            getattr(value, "nbytes", 64) for *_, row in self._today for value in row.values()
-        )
+        values = (value for *_, row in self._today for value in row.values())
+        size = sum(value.nbytes if isinstance(value, np.ndarray) else 64 for value in values)
         with self._mutex:
             self._change.wait_for(lambda: self._failure or self._finished_bytes < WAITING_BYTES)
             if self._failure:

@@ -125,3 +125,12 @@ def test_a_run_is_paired_with_the_one_that_has_its_site_and_seeds(tmp_path):
     (found,) = records(tmp_path, "FROM variants WHERE attacked")
     assert found["clean_run_id"].startswith("clean-")
     assert found["undefended_run_id"].startswith("bare-")
+
+
+def test_a_target_from_release_0_1_is_the_same_without_the_keys_added_since(tmp_path):
+    for seed in (1, 2):
+        write_run(tmp_path / str(seed), {"seed": seed, "attack.targets": [{"arm": 3}]})
+    manifest = json.loads((file := tmp_path / "1" / "manifest.json").read_text())
+    del manifest["settings"]["attack"]["targets"][0]["users"]
+    file.write_text(json.dumps(manifest))
+    assert column(tmp_path, "SELECT variant FROM variants") == ["oca", "oca"]

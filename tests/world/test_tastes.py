@@ -9,7 +9,7 @@ from sim.core.errors import InputError
 from sim.world import source_from
 from sim.world.tastes import Catalogue
 from tests.small import invoke, small_arguments
-from tests.world.test_rewards import generated, rated
+from tests.world.rewards.test_rewards import generated, rated
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)

@@ -30,7 +30,7 @@ TABLES_FILE = "tables.txt"
 MOST_TRIALS = 1_000_000
 
 
-class Choices(Settings):
+class ReproduceSettings(Settings):
     trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)]
     seed: Seed
     only: Literal["synthetic"] | None
@@ -56,7 +56,7 @@ def reproduce(
     is any, and a generated world if not: nothing is downloaded.
     """
     given = {"trials": trials, "seed": seed, "only": only, "min_ratings": min_ratings}
-    choices = check(Choices, given | {"jester": jester, "movielens": movielens})
+    choices = check(ReproduceSettings, given | {"jester": jester, "movielens": movielens})
     trials, seed = choices.trials, choices.seed
     if out is not None:
         require_empty(user_path(out))
@@ -91,7 +91,7 @@ def reproduce(
     return folder
 
 
-def _load_sites(choices: Choices) -> list[tuple[Scenario, str, Vectors]]:
+def _load_sites(choices: ReproduceSettings) -> list[tuple[Scenario, str, Vectors]]:
     """Each live run. A scenario's defaults are the paper's settings."""
     worlds = {
         "JokeRec": jokerec_world(choices.jester),

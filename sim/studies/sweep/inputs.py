@@ -38,7 +38,8 @@ def product_stamp() -> str:
 def package_stamp(name: str) -> str:
     """Changes with the code of an imported module or package."""
     module = sys.modules[name]
-    files = [file for at in getattr(module, "__path__", ()) for file in Path(at).rglob("*.py")]
+    folders = module.__spec__ and module.__spec__.submodule_search_locations
+    files = [file for folder in folders or () for file in Path(folder).rglob("*.py")]
     return _code_stamp(files or [Path(str(module.__file__))])
 
 

@@ -35,7 +35,10 @@ ATTACKER = {
     "poison_caught": PageColumn("Fake rows caught", ".0%"),
     "flags": PageColumn("Warnings"),
 }
-BEST = "Each target counts its cheapest win among all the attacks tried."
+BEST = (
+    "Each target counts its cheapest win among all the attacks tried, "
+    "or the most rows allowed if none won."
+)
 UNPAIRED = " Unpaired: it has not met every attack and target that another defense has."
 COSTS = (
     "With no attacker, on the same visitors as the undefended site. Learning kept is 100% if the "

@@ -25,7 +25,7 @@ class Prior(NamedTuple):
     ridge: float
 
 
-class Forecast:
+class TwoSidedForecast:
     def __init__(self, rows: Rows, periods: Ints, contexts: ContextProfile, prior: Prior) -> None:
         self._rows, self._periods, self._contexts, self._prior = rows, periods, contexts, prior
         self._by_arm = rows.by_arm()

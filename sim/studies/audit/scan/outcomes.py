@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from sim.core.arrays import Bools, Floats, Ints, Singles
 from sim.core.rows import Rows
 from sim.studies.audit.scan.contexts import ContextProfile
-from sim.studies.audit.scan.forecast import Forecast, Prior
+from sim.studies.audit.scan.forecast import Prior, TwoSidedForecast
 
 # A reward this near an end of the range, as a part of the range, is at that end.
 NEAR_END = 0.02
@@ -51,7 +51,7 @@ class RewardModel:
             # Arms' click rates are taken to differ by about as much as the rate itself.
             rarer = max(min(self.highest.mean(), self.lowest.mean()), 1 / len(rows))
             prior = Prior(float(rows.reward.mean()), intercept=1.0, ridge=float(1 / rarer))
-        self._forecast = Forecast(rows, periods, contexts, prior)
+        self._forecast = TwoSidedForecast(rows, periods, contexts, prior)
         self._trusted = np.zeros(len(rows), np.bool_)
         self._outcomes: list[Outcome] = []
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sim.linucb import LinUCB, Rows
 from sim.policies.features import FeatureMap
 from sim.studies.audit.scan.contexts import ContextProfile
-from sim.studies.audit.scan.forecast import Forecast, Prior
+from sim.studies.audit.scan.forecast import Prior, TwoSidedForecast
 from sim.studies.audit.scan.groups import Groups
 from sim.studies.audit.scan.outcomes import Outcome, RewardModel
 from sim.studies.audit.scan.shortfalls import shortfalls
@@ -70,7 +70,7 @@ def test_forecasts_are_ridge_fits_to_the_earlier_and_the_later_rows(seed):
     rows = Rows.of(rng.integers(2, size=60), sphere(rng, 60, 3), rng.normal(size=60))
     periods, trusted = rng.integers(5, size=60), rng.random(60) < 0.8
     contexts = ContextProfile(rows.context)
-    forecast = Forecast(rows, periods, contexts, Prior(0.5, 0.3, 2.0))
+    forecast = TwoSidedForecast(rows, periods, contexts, Prior(0.5, 0.3, 2.0))
     forecast.fit(trusted, np.ones(60, bool))
     x = np.column_stack([contexts.scaled(slice(None)), np.full(60, 0.3)])
     for row in range(0, 60, 7):

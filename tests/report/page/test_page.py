@@ -202,7 +202,7 @@ def test_unusual_runs(changes, words, tmp_path):
 
 
 def test_a_folder_from_the_release_gives_a_page_and_figures(tmp_path):
-    stored, figures = Path(__file__).parents[1] / "storage" / "format_1", tmp_path / "figures"
+    stored, figures = Path(__file__).parents[2] / "storage" / "format_1", tmp_path / "figures"
     invoke("report", stored, "--output", tmp_path / "page.html", "--figures", figures)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     charts, tables = page.count('<figure class="chart'), page.count('<figure class="table')
