@@ -8,9 +8,9 @@ import numpy as np
 from sim.core.arrays import Floats
 from sim.core.settings import Positive
 from sim.defenses.base import Defense, Update
+from sim.defenses.change_alarm import ChangeAlarm
 from sim.defenses.forecast import Forecast
 from sim.defenses.limits import Limits, ResidualGate
-from sim.defenses.shortfall import Shortfall
 from sim.linucb import Rows
 from sim.policies.base import Capability
 
@@ -31,16 +31,16 @@ class Clip(Defense):
     c: Positive = 1.0
 
     def __post_init__(self) -> None:
-        self._forecast, self._shortfall = Forecast(), Shortfall()
+        self._forecast, self._alarm = Forecast(), ChangeAlarm()
 
     def limits(self, update: Update) -> Limits:
-        noise, alarm, clip = self._forecast.noise, self._shortfall.alarm, None
+        noise, alarm, clip = self._forecast.noise, self._alarm.level, None
         if not self._forecast.click_like:
-            opened = max(OPEN_DEVIATIONS, OPEN_GAINS * self._shortfall.gain / noise)
+            opened = max(OPEN_DEVIATIONS, OPEN_GAINS * self._alarm.gain / noise)
             clip = ResidualGate(max(self.c, alarm * opened) if alarm else self.c, noise)
         return Limits(clip=clip, independent=True, complete=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         clip, errors = self.limits(update).clip, self._forecast.judge(rows, update.model)
-        self._shortfall.learn(rows, errors.residual, self._forecast, update)
+        self._alarm.learn(rows, errors, self._forecast, update)
         return clip.factors(errors) if clip else np.ones(len(rows))

@@ -18,7 +18,7 @@ from sim.policies.base import Capability
 DAILY_RISE = 1.1
 # A new site has no history to go by, so it caps each row's crowding within the update at this
 # quantile of all rows', or at that of so many copies. Launch-day poison would otherwise linger.
-LAUNCH_QUANTILE, LAUNCH_COPIES = 0.25, 2
+LAUNCH_DAYS, LAUNCH_QUANTILE, LAUNCH_COPIES = 6, 0.25, 2
 
 
 @dataclass
@@ -88,11 +88,11 @@ class Crowding(Defense):
         return factors
 
     def _launching(self, time: float) -> bool:
-        return self._ages.of_site(time) <= self.days
+        return self._ages.of_site(time) <= LAUNCH_DAYS
 
     def _allowed_pace(self, time: float) -> float:
         """The largest share, as a multiple of the one that steady traffic gives."""
-        if self._launching(time):
+        if self._ages.of_site(time) <= self.days:
             return np.inf
         # Where most rows go to untried arms the typical share is near 0, and would stop learning.
         return self._pace.allows(self.slack * self._typical.value, time, floor=0.5)

@@ -1,12 +1,14 @@
 """A cap on copies."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sim.core.arrays import Floats, unit
 from sim.core.settings import Count, Share
 from sim.defenses.base import Defense, Update
+from sim.defenses.typical import Typical
 from sim.linucb import Rows
 
 # Past this many rows on one arm, copies are counted in a sample, so that time stays linear.
@@ -15,13 +17,17 @@ COMPARED = 2048
 
 @dataclass
 class Duplicates(Defense):
-    """Lets an arm's near-identical rows, up to sign, count as `cap` rows in one update."""
+    """Lets an arm's near-identical rows, up to sign, count as `cap` rows in one update, or as
+    many as nine in ten rows usually have, since real visitors may be much alike too."""
 
     cap: Count = 3
     similarity: Share = 0.95
 
+    def __post_init__(self) -> None:
+        self._usual = Typical(partial(np.quantile, q=0.9))
+
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        factors, directions = np.ones(len(rows)), unit(rows.context)
+        copies, directions = np.ones(len(rows)), unit(rows.context)
         for _, own in rows.by_arm():
             if len(own) <= self.cap:
                 continue
@@ -29,6 +35,7 @@ class Duplicates(Defense):
             for start in range(0, len(own), COMPARED):
                 part = own[start : start + COMPARED]
                 alike = (np.abs(directions[part] @ others) >= self.similarity - 1e-12).sum(axis=1)
-                copies = 1 + np.maximum(alike - (start == 0), 0) * len(own) / others.shape[1]
-                factors[part] = np.minimum(1, self.cap / copies)
-        return factors
+                copies[part] += np.maximum(alike - (start == 0), 0) * len(own) / others.shape[1]
+        cap = max(self.cap, self._usual.value if np.isfinite(self._usual.value) else 0)
+        self._usual.learn(copies)
+        return np.minimum(1, cap / copies)

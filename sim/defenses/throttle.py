@@ -9,9 +9,9 @@ from sim.core.arrays import Floats
 from sim.core.settings import Share
 from sim.defenses.ages import ArmAges
 from sim.defenses.base import Defense, Update
+from sim.defenses.change_alarm import ChangeAlarm, offered_thetas
 from sim.defenses.forecast import Errors, Forecast
 from sim.defenses.limits import Limits
-from sim.defenses.shortfall import Shortfall, offered_thetas
 from sim.defenses.typical import FEW_ROWS, SlowRise, Typical
 from sim.linucb import Rows
 from sim.policies.base import Capability
@@ -43,7 +43,7 @@ class Throttle(Defense):
     floor: Share = 0.1
 
     def __post_init__(self) -> None:
-        self._forecast, self._shortfall = Forecast(), Shortfall()
+        self._forecast, self._alarm = Forecast(), ChangeAlarm()
         self._regret = Typical(np.mean, blocks=3, rows=FEW_ROWS)
         self._ages, self._youth = ArmAges(), Typical(np.mean, blocks=3, rows=FEW_ROWS)
         self._offered = self._taken = 0.0
@@ -51,7 +51,7 @@ class Throttle(Defense):
 
     def limits(self, update: Update) -> Limits:
         weight = max(
-            self._settled_weight(update.time), min(self._youth.value, 1), self._shortfall.alarm
+            self._settled_weight(update.time), min(self._youth.value, 1), self._alarm.level
         )
         return Limits(max_weight=weight, independent=True, complete=True)
 
@@ -59,7 +59,7 @@ class Throttle(Defense):
         weight = self.limits(update).max_weight
         self._settled = self._settled.set(self._settled_weight(update.time), update.time)
         errors = self._forecast.judge(rows, update.model)
-        self._shortfall.learn(rows, errors.residual, self._forecast, update)
+        self._alarm.learn(rows, errors, self._forecast, update)
         if np.isfinite(self._forecast.noise):
             self._regret.learn(self._regrets(rows, errors, offered_thetas(update.model)))
         ages = self._ages.at(update.time, update.model.arms)[rows.arm]
@@ -71,8 +71,10 @@ class Throttle(Defense):
     def _settled_weight(self, time: float) -> float:
         if not np.isfinite(self._regret.value):
             return 1.0
-        loss = LOSS_PER_REGRET * max(self._regret.value, 0) * (1 - self._taken / self._offered)
-        wanted = min(loss / self.tolerance, 1) ** STEEPNESS
+        regret = max(self._regret.value, 0)
+        loss = LOSS_PER_REGRET * regret * (1 - self._taken / self._offered)
+        # A site that has barely begun to learn would lose too much before its loss shows.
+        wanted = max(min(loss / self.tolerance, 1) ** STEEPNESS, regret**2)
         return self._settled.allows(wanted, time, self.floor)
 
     def _regrets(self, rows: Rows, errors: Errors, thetas: Floats) -> Floats:
@@ -89,4 +91,4 @@ class Throttle(Defense):
         top = means.max(axis=1)
         best = top + spread * np.log(np.exp((means - top[:, None]) / spread[:, None]).sum(axis=1))
         shown = (rows.reward - errors.residual)[some]
-        return np.minimum((best - shown) / self._shortfall.gain, 1)
+        return np.minimum((best - shown) / self._alarm.gain, 1)
