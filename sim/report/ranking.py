@@ -33,9 +33,7 @@ FIGURES = {
     "samples": Figure(",", "seeds, or worlds if those vary"),
     "targets": Figure(",", "attacks counted"),
     "median_rows": Figure(",.1f", "fake rows per attack; a failure counts as attack.max_rows"),
-    "gain": Figure(
-        ",.2f", "those rows as a multiple of the rows with no defense, target by target"
-    ),
+    "gain": Figure(",.2f", "those rows as a multiple of the undefended rows, target by target"),
     "success_rate": Figure(".0%", "share of attacks whose target led in time"),
     "free": Figure(",", "wins that needed no attack; in success_rate, but not in rows or days"),
     "led_late": Figure(",", "failures whose target led after the horizon"),

@@ -19,7 +19,7 @@ FIRST_ROWS = 2000
 ONE_ARM = 0.8
 
 
-class Neighbourhood(NamedTuple):
+class Vicinity(NamedTuple):
     rows: Ints
     threshold: float
     one_period: bool = True
@@ -39,22 +39,20 @@ class Accomplices:
     contexts: ContextProfile
     shortfalls: Floats
 
-    def scopes(self, found: Ints) -> Iterator[Neighbourhood]:
+    def scopes(self, found: Ints) -> Iterator[Vicinity]:
         """Where to look for more of the found rows, from the narrowest place on."""
         numbers, sizes = np.unique(self.period_of[found], return_counts=True)
         busy = numbers[sizes >= LEAST_ROWS]
         if (arm := main_arm(self.arms[found])) is not None:
             on_arm = np.flatnonzero(self.arms == arm)
-            yield from (Neighbourhood(on_arm[self.period_of[on_arm] == n], JOIN_NEAR) for n in busy)
+            yield from (Vicinity(on_arm[self.period_of[on_arm] == n], JOIN_NEAR) for n in busy)
             beside = np.setdiff1d([busy - 1, busy + 1], busy)
-            yield from (
-                Neighbourhood(on_arm[self.period_of[on_arm] == n], JOIN_FAR) for n in beside
-            )
-            yield Neighbourhood(on_arm, JOIN_FAR, one_period=False)
+            yield from (Vicinity(on_arm[self.period_of[on_arm] == n], JOIN_FAR) for n in beside)
+            yield Vicinity(on_arm, JOIN_FAR, one_period=False)
             busy = numbers[sizes >= ONE_ARM * len(found)]
-        yield from (Neighbourhood(self.periods[number], JOIN_FAR) for number in busy)
+        yield from (Vicinity(self.periods[number], JOIN_FAR) for number in busy)
 
-    def best(self, scope: Neighbourhood, found: Ints, outcome: Outcome) -> Evidence:
+    def best(self, scope: Vicinity, found: Ints, outcome: Outcome) -> Evidence:
         """The rows of the scope with the most evidence."""
         rows = scope.rows
         tried = [
