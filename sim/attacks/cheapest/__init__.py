@@ -8,7 +8,7 @@ from sim.attacks.base import Attack, Plan, Powers, View
 from sim.attacks.chance import plan_for_policy
 from sim.attacks.cheapest.allocation import best_split, bound_from
 from sim.attacks.cheapest.ceiling import Ceiling, Factored
-from sim.attacks.cheapest.legal_moves import LegalMoves
+from sim.attacks.cheapest.legal_moves import LegalMoves, Searched
 from sim.attacks.goal import HAIR, Goal
 from sim.attacks.paper.rounds import winning_rounds
 from sim.linucb import Rows
@@ -32,11 +32,11 @@ class Cheapest(Attack):
         )
 
 
-def cheapest_rows(ceiling: Ceiling) -> Rows | None:
+def cheapest_rows(ceiling: Ceiling, searched: Searched | None = None) -> Rows | None:
     model, goal = ceiling.model, ceiling.goal
     if not model.offered[goal.arm]:
         return None
-    best = _split_that_wins(ceiling)
+    best = _split_that_wins(ceiling, searched)
     fewer = goal.max_rows if best is None else len(best) - 1
     if fewer < 0 or (model.alpha.constant and bound_from(ceiling, fewer) > fewer):
         return best
@@ -47,9 +47,9 @@ def cheapest_rows(ceiling: Ceiling) -> Rows | None:
     return best
 
 
-def _split_that_wins(ceiling: Ceiling) -> Rows | None:
+def _split_that_wins(ceiling: Ceiling, searched: Searched | None) -> Rows | None:
     model, goal = ceiling.model, ceiling.goal
-    legal = None if goal.allowed.any_direction else LegalMoves(model, goal)
+    legal = None if goal.allowed.any_direction else LegalMoves(model, goal, searched)
     moves, after_one_row = legal or ceiling, legal.after_one_row if legal else None
     for cushion in CUSHIONS:
         margin = goal.margin + HAIR + cushion * np.abs(ceiling.ucb[model.offered]).max()

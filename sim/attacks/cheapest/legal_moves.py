@@ -7,10 +7,13 @@ from sim.attacks.cheapest.pool_search import best_in_pool
 from sim.attacks.cheapest.region_search import best_in_region
 from sim.attacks.goal import Goal
 from sim.core.arrays import Floats
-from sim.linucb import LinUCB, Rows, upper_bound
+from sim.linucb import Alpha, LinUCB, Rows, upper_bound
 
 # Up to this count each has a search of its own. Larger ones scale the mixes of counts nearby.
 SEARCHED = 8
+
+# The best mix for an arm, a count, whether the arm is the target, and the alpha in its score.
+Searched = dict[tuple[int, int, bool, Alpha], Mix]
 
 
 def one_plain_row(model: LinUCB, goal: Goal) -> tuple[Rows, Floats]:
@@ -35,11 +38,12 @@ def one_plain_row(model: LinUCB, goal: Goal) -> tuple[Rows, Floats]:
 class LegalMoves:
     """Like `Ceiling.reached` and `Ceiling.rows`, but found by a local search."""
 
-    def __init__(self, model: LinUCB, goal: Goal) -> None:
+    def __init__(self, model: LinUCB, goal: Goal, searched: Searched | None = None) -> None:
+        """Goals with one model, context and set of legal rows save time by sharing `searched`."""
         self._model, self._goal, self._ucb = model, goal, goal.scores(model)
         self._plain, self.after_one_row = one_plain_row(model, goal)
         self._arms: dict[int, PushedArm] = {}
-        self._searched: dict[tuple[int, int], Mix] = {}
+        self._searched = {} if searched is None else searched
         self._moves: dict[tuple[int, int], tuple[float, Mix]] = {}
 
     def reached(self, arm: int, count: int) -> float:
@@ -69,9 +73,11 @@ class LegalMoves:
         return pushed.sign * max(heights), mixes[int(np.argmax(heights))]
 
     def _search(self, arm: int, count: int) -> Mix:
-        if (arm, count) not in self._searched:
+        is_target = arm == self._goal.arm
+        key = (arm, count, is_target, self._goal.alpha_of(self._model, is_target))
+        if key not in self._searched:
             allowed = self._goal.allowed
             smaller = self._search(arm, 1 << (count - 1).bit_length() - 1) if count > 1 else None
             search = best_in_region if allowed.pool is None else best_in_pool
-            self._searched[arm, count] = search(self._arms[arm], allowed, count, smaller)
-        return self._searched[arm, count]
+            self._searched[key] = search(self._arms[arm], allowed, count, smaller)
+        return self._searched[key]

@@ -93,6 +93,8 @@ class Exposure:
                 rng = stream(self._options.seed, "attacker", goal.arm)
                 search = ShareSearch(table, goal, rules, rng)
                 plans[contexts], guide = search.fewest_rows(guide), search.unchecked
+            if guide and plans[contexts] is None:  # a defense stopped real rows too
+                break
         plans["any"] = fewest(*plans.values())  # it may send observed rows too
         figures: dict[str, Any] = {"share_now": float(table.shares[goal.arm])}
         for contexts, plan in plans.items():

@@ -9,7 +9,7 @@ import numpy as np
 from sim.attacks.audience import whole_counts
 from sim.linucb import Rows
 
-GROWTH = 4
+GROWTH, MANY_ROWS = 4, 4000
 # The search does not chase a saving of less than one row in this many.
 PRECISION = 50
 
@@ -39,7 +39,10 @@ def least_count(slack: Callable[[int], float], start: int, limit: int, low: int 
     while (now := slack(high)) < 0:
         # Gains that have begun to shrink will not close the gap if this one, repeated, would not.
         gain, steps_left = now - last, ceil(log(limit / high, GROWTH))
-        if high == limit or now == -np.inf or (gain <= last_gain and gain * steps_left < -now):
+        fading = gain <= last_gain and gain * steps_left < -now
+        # Nor will many rows whose gain is too small, even if it grew in proportion to them.
+        feeble = high >= MANY_ROWS and gain * (limit - high) / (high - low) < -now
+        if high == limit or now == -np.inf or fading or feeble:
             return None
         low, high, last, last_gain = high, min(GROWTH * high, limit), now, gain
     while high - low > max(1, high // PRECISION):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sim.attacks.chance import plan_for_policy
 from sim.attacks.cheapest import cheapest_rows
 from sim.attacks.cheapest.allocation import bound_from
 from sim.attacks.cheapest.ceiling import Ceiling, Factored
+from sim.attacks.cheapest.legal_moves import Searched
 from sim.attacks.goal import WINNING_MARGIN, Goal
 from sim.attacks.paper.rounds import winning_rounds
 from sim.core.streams import stream
@@ -24,6 +25,7 @@ from sim.training.rehearsal import Rehearsal
 
 # How often a plan is made again, for a wider lead, if another form of the intercept undoes it.
 REPLANS = 12
+USERS_KEPT = 128
 ADAPTIVE_EFFORT = 25
 # Behind a defense, the plan that ignores it is also tried with up to this many times the rows.
 MOST_REPEATS = 32
@@ -44,6 +46,8 @@ class TargetAttacks:
         self.site, self._seed, self._policy = site, seed, site.policy
         self._ranks = Capability.RANKING in site.policy.capabilities
         self._factored: Factored = {}
+        # A user's rivals are the same whichever arm is the target.
+        self._searched: Callable[[bytes, bool], Searched] = lru_cache(USERS_KEPT)(lambda *_: {})
 
     def current_arm(self, goal: Goal) -> int:
         model = self._policy.model
@@ -108,7 +112,8 @@ class TargetAttacks:
         return rows if rows and self.slack(rows, goal) >= 0 else None
 
     def _cheapest_rows(self, goal: Goal) -> Rows | None:
-        return cheapest_rows(self._ceiling(goal))
+        searched = self._searched(goal.context.tobytes(), goal.allowed.pool is None)
+        return cheapest_rows(self._ceiling(goal), searched)
 
     def _ceiling(self, goal: Goal) -> Ceiling:
         return Ceiling(self._policy.model, goal, self._factored)

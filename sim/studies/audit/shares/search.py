@@ -17,7 +17,15 @@ from sim.attacks.cheapest import Cheapest
 from sim.attacks.goal import Goal
 from sim.core.arrays import Floats, lengths, unit
 from sim.linucb import LinUCB, Rows
-from sim.studies.audit.scaling import fewest, least_count, least_scaled, scaled, size, under
+from sim.studies.audit.scaling import (
+    MANY_ROWS,
+    fewest,
+    least_count,
+    least_scaled,
+    scaled,
+    size,
+    under,
+)
 from sim.studies.audit.shares.disguises import quiet, scattered
 from sim.studies.audit.shares.imitation import imitations
 from sim.studies.audit.shares.scores import ScoreTable, ShareGoal
@@ -75,8 +83,9 @@ class ShareSearch:
         if self._goal.promote or not self._rules.target_only:
             one = self._last_needed(model, plain[:0])
             tried += filter(None, [adaptive_rows(site, one, self._rng)])
-        count, best = min(TRIAL_TIMES * size(plain), limit), None
-        for mix in sorted(tried, key=lambda mix: -slack(scaled(mix, count)))[:SCALED_MIXES]:
+        count, best = min(TRIAL_TIMES * size(plain), size(plain) + MANY_ROWS, limit), None
+        tried.sort(key=lambda mix: -slack(scaled(mix, count)))
+        for mix in tried[: SCALED_MIXES if count < MANY_ROWS else 1]:
             best = fewest(best, least_scaled(mix, slack, count, under(best, limit)))
         return best
 
