@@ -1,6 +1,7 @@
 """The few lines that end `sim run`. The figures are those of the views."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from sim.report.tables import printable
@@ -127,7 +128,7 @@ def _success(scores: Record) -> str:
     return "; ".join(parts)
 
 
-def _audience_lines(promoted: Record, reached: list[Record]) -> Lines:
+def _audience_lines(promoted: Record, reached: Sequence[Record]) -> Lines:
     span = f"from day {promoted['first_day']} to {promoted['last_day']}"
     users = promoted["audience_users"]
     does = {"promote": "promotes {} to {}", "bury": "buries {} for {}"}[promoted["goal"]]
