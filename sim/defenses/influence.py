@@ -34,8 +34,9 @@ class Influence(Defense):
         factors = cap / np.sqrt(np.maximum(step, cap**2))
         # The largest eigenvalue of A^-1 X'WX is the worst growth; its trace often settles it.
         trace = rows.sum_by_arm(rows.weight * variance)
-        for _, own in rows.by_arm():
-            if factors[own[0]] * trace[own[0]] > self.growth:
+        for arm, own in rows.by_arm():
+            # An arm that had to grow from nothing would take weeks to learn its first rows.
+            if update.model.rank[arm] and factors[own[0]] * trace[own[0]] > self.growth:
                 x, y = rows.context[own] * rows.weight[own, None], solved[own]
                 product = x @ y.T if len(own) < x.shape[1] else y.T @ x
                 largest = np.linalg.eigvals(product).real.max()

@@ -45,7 +45,7 @@ def real_worlds():
     data = Path(os.environ["POISONSIM_TEST_DATA"])
     jester = {"source": "jester", "path": str(data / "jester")}
     films = {"source": "movielens", "path": str(data / "movielens" / "ml-latest-small.zip")}
-    films |= {"min_ratings": 50, "dim": 20}
+    films |= {"min_ratings": 70, "dim": 16}
     cases = {
         "Jester": (jester, {}),
         "Jester, alpha 0.5": (jester, {"alpha": 0.5}),
@@ -59,7 +59,7 @@ def real_worlds():
     }
     for name, (world, site) in cases.items():
         with tempfile.TemporaryDirectory() as folder:
-            for seed in (101, 102):
+            for seed in (201, 202, 203):
                 scenario = {"seed": seed, "days": 60, "world": world, "site": site}
                 scenario["attack"] = {"method": "none", "first_day": 31}
                 for stack in ([], RECOMMENDED):

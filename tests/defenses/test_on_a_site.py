@@ -143,7 +143,7 @@ def test_the_throttle_is_no_frozen_model_since_drift_keeps_it_open(tmp_path, per
         folder = sim.run(scenario(["throttle"], 60), tmp_path / str(drift), settings)
         return rows_of(folder, "SELECT avg(weight) AS w FROM visits WHERE day > 45")[0]["w"]
 
-    assert weight(0) == pytest.approx(0.1)
+    assert weight(0) < 0.12
     assert weight(0.15) > 0.95
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.csv
 import pytest
 
+import sim
 from sim.core.arrays import unit
 from sim.defenses import DEFENSES
 from sim.linucb import LinUCB, Rows
@@ -79,3 +80,18 @@ def test_real_clicks_keep_the_weight_of_other_visits(real_data, kind, name):
     rows = Rows.of(log["item_id"], x, log["click"])
     days = [rows[part] for part in np.array_split(np.arange(len(rows)), 25)]
     assert 0.8 < weight_ratio(kind, days, 34, lambda reward: reward > 0) < 1.25
+
+
+@pytest.mark.parametrize(("kind", "rate"), [("influence", 0.005), ("duplicates", 0.99)])
+def test_a_small_live_site_weighs_both_outcomes_alike_from_its_first_day(tmp_path, kind, rate):
+    world = {"source": "generated", "users": 200, "arms": 8, "dim": 4}
+    scenario = {
+        "seed": 77,
+        "days": 30,
+        "world": world | {"rewards": "binary", "click_rate": rate},
+        "site": {"visits_per_day": 500, "alpha": 0.2},
+        "attack": {"method": "none"},
+        "defenses": [{"kind": kind}],
+    }
+    sql = "SELECT avg(weight) FILTER (reward = 1) / avg(weight) FILTER (reward = 0) FROM visits"
+    assert 0.8 < sim.query(sim.run(scenario, tmp_path / "run"), sql)[0][0].as_py() < 1.25
