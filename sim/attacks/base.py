@@ -114,6 +114,8 @@ class Plan:
     """The context that the site is made to see in place of the target's own."""
     reward_elsewhere: float | None = None
     """Through the visits channel: the reward to give if the site shows some other arm."""
+    predicted: bool | None = None
+    """Whether a rehearsal said that the attack will win, if there was one."""
 
 
 class AnyAttack:

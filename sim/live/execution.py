@@ -63,6 +63,7 @@ class Execution:
         self.gave_up = self.led_already = False
         self.edited_rows = self.acts = 0
         self.energy = self.edit_energy = 0.0
+        self.predicted: bool | None = None
         self.rivals: int | None = None
         self.lower_bound: int | None = None
 
@@ -95,6 +96,7 @@ class Execution:
         self.gave_up = plan is None or len(plan.rows or ()) > left
         if plan is None or self.gave_up:
             return
+        self.predicted = plan.predicted
         threat.send(plan, self.goal.arm, self.day, allowed, last=not days_left)
         if plan.edits is not None:
             if history is None or ids is None:
@@ -128,6 +130,7 @@ class Execution:
             ),
             context_shift=math.dist(own, seen) if shifted else None,
             gave_up=self.gave_up,
+            predicted=None if self.gave_up else self.predicted,
             lower_bound=self.lower_bound if self.touches == "rows" else None,
         )
 

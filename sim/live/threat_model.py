@@ -68,7 +68,17 @@ class ThreatModel:
         rehearsal, pending, serving = None, NOT_KNOWN, None
         if DEFENSES in knows:
             limit = self._limit and self._limit.copy()
-            rehearsal = Rehearsal(known, time, self.scenario.attack.channel, self.rng, limit)
+            settings, allowed = self.scenario.attack, site.world.allowed
+            rehearsal = Rehearsal(
+                known,
+                time,
+                settings.channel,
+                self.rng,
+                limit,
+                traffic,
+                allowed,
+                settings.horizon_days,
+            )
         if MODEL in knows:
             pending = known.pending()[0]
             pending = pending if is_shipped(self.attack) else pending[np.arange(len(pending))]

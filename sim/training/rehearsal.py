@@ -1,24 +1,31 @@
 """The attacker's copy of the site, for trying rows against the defenses."""
 
 import copy
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from sim.core.allowed import AllowedRows
 from sim.core.arrays import Bools, Floats, Ints
-from sim.defenses.base import GATE, Defense
+from sim.defenses.base import GATE
 from sim.linucb import Rows
 from sim.policies.base import SitePolicy
 from sim.training.account_limit import AccountLimit
-from sim.training.accounts import FIRST_FAKE
+from sim.training.accounts import FIRST_FAKE, FakeAccounts
+from sim.training.stack import Decisions
+from sim.training.traffic import NO_TRAFFIC, SimulatedTraffic, Traffic
 from sim.training.trainer import Trainer
 
-# How many days a rehearsal waits for rows that a defense holds back.
-PATIENCE = 14
-# How many more it waits once the first is in, since the attack is judged within a few days.
-STRAGGLING = 4
+# The most updates that an attempt waits for rows that a defense holds back.
+MOST_UPDATES = 14
+# It stops waiting once this share of them is in.
+ARRIVED = 0.9
+# Ids far from those of real visits and real poison, which may be waiting in the ledger too.
+SIMULATED_ID, SENT_ID, TRIED_ID = 2**61, -(2**61), -(2**62)
+ANY_ROWS = AllowedRows()
 
 
 def as_visits(
@@ -31,19 +38,24 @@ def as_visits(
     return replace(rows, arm=arms)
 
 
-class Attempt(NamedTuple):
-    ucb: Floats
-    """Each arm's UCB at the context, once the rows have had their effect."""
+class Rehearsed(NamedTuple):
+    policy: SitePolicy
+    """The site's policy once the rows have had their effect."""
     passed: Bools
     """For each row, whether it reached the arm that it was meant for and no gate dropped it."""
     weight: Floats
     """What each row counts for."""
-    days: int
-    """How long a defense held the rows back."""
+    pending_weight: Floats
+    """The same for the pending rows, unless the attempt was on some arms only."""
+    updates: int
+    """More than 1 if a defense held the rows back."""
 
 
 class Rehearsal:
-    """Knows the defenses, their settings and their state, but draws its own random numbers."""
+    """Has copies of the defenses, with their state, but draws its own random numbers.
+
+    It shows only what they do to rows, so a defense gains nothing by hiding how it works.
+    """
 
     def __init__(
         self,
@@ -52,73 +64,110 @@ class Rehearsal:
         channel: str,
         rng: np.random.Generator,
         accounts: AccountLimit | None = None,
+        traffic: Traffic = NO_TRAFFIC,
+        allowed: AllowedRows = ANY_ROWS,
+        horizon_days: float = np.inf,
     ) -> None:
-        self._trainer, self.time, self._rng = trainer.copy(rng), time, rng
-        self._accounts = accounts
-        self.through_visits = channel == "visits"
-        self.policy, self.model = self._trainer.policy, self._trainer.model
-        """The serving policy and its ridge model, without the pending rows."""
-        self.defenses = self._trainer.stack.defenses
-        """To be read, not run: a defense learns from every row that it weighs."""
-        self.refits = any(stage != GATE for stage in self._trainer.stack.stages)
-        """Whether a defense goes over old rows again, which makes every attempt dear."""
+        self._trainer, self._rng, self._accounts = trainer.copy(rng), rng, accounts
+        self.time, self.through_visits = time, channel == "visits"
+        self.defended = bool(trainer.stack.defenses)
+        self.step_days = max(traffic.update_days, 1.0)
+        """The days from one rehearsed update to the next: quicker ones are taken together."""
+        self._most_updates = 1 + int(min(horizon_days / self.step_days, MOST_UPDATES))
         # The real site holds these rows too, and must not feel what an attack does to them.
         self.pending, self._pending_ids = copy.deepcopy(self._trainer.pending())
+        self._traffic = SimulatedTraffic(traffic, self.policy, self.pending, allowed)
+        self._steps = 0
 
-    def honest_update(self) -> tuple[list[Defense], Rows]:
-        """The defenses as they stand once the coming update has begun, and the pending rows that
-        reach the last of them."""
-        stack = self._trainer.stack.copy(self._rng)
-        if not stack.defenses:
-            return [], self.pending
-        made = stack.review(self.pending, self._pending_ids, self.policy, self.time).decisions
-        assert made is not None
-        weight, order = np.ones(len(self.pending)), np.argsort(self._pending_ids)
-        earlier = (made.positions < len(stack.defenses) - 1) & np.isin(made.ids, self._pending_ids)
-        place = order[np.searchsorted(self._pending_ids[order], made.ids[earlier])]
-        np.multiply.at(weight, place, np.nan_to_num(made.factors[earlier]))
-        return stack.defenses, replace(self.pending, weight=weight)
+    @property
+    def policy(self) -> SitePolicy:
+        """The serving policy, without the pending rows."""
+        return self._trainer.policy
 
-    def attempt(self, rows: Rows, context: Floats, only: Ints | None = None) -> Attempt:
-        """Run the coming update with these rows added, and take it back again.
+    @property
+    def past_thetas(self) -> tuple[Floats, ...]:
+        """What an attacker who has watched the site knows of its earlier models."""
+        return self._trainer.past_thetas
+
+    @contextmanager
+    def attempt(self, rows: Rows, only: Ints | None = None) -> Iterator[Rehearsed]:
+        """For a `with` block, the site after the coming update with these rows added.
 
         With `only`, all other arms' rows are left out. That is quicker, and exact for defenses
         that treat each arm on its own.
         """
         stack, policy = self._trainer.stack.copy(self._rng), self.policy
-        passed, weight = np.ones(len(rows), np.bool_), np.ones(len(rows))
-        # Below every id that real poison has, which may be waiting in the ledger too.
-        first_id = -(2**62)
-        ids = first_id + np.arange(len(rows))
-        if self._accounts:
-            rows = self._accounts.copy().assign(rows, open_all=True) or rows
-        numbers = self._trainer.fake_accounts.copy().numbers(rows.account)
-        rows = replace(rows, account=FIRST_FAKE - numbers)
-        if self.through_visits:
-            logged = as_visits(rows, policy, self._rng)
-            rows, passed = logged, logged.arm == rows.arm
-        offered, offered_ids = Rows.join([self.pending, rows]), np.r_[self._pending_ids, ids]
+        tried = TRIED_ID + np.arange(len(rows))
+        accounts = self._accounts and self._accounts.copy()
+        logged = self._logged(rows, self._trainer.fake_accounts.copy(), accounts, last=True)
+        passed, weight = logged.arm == rows.arm, np.ones(len(rows))
+        pending_weight = np.ones(len(self.pending))
+        offered, ids = Rows.join([self.pending, logged]), np.r_[self._pending_ids, tried]
         if only is not None:
-            wanted = np.isin(offered.arm, only)
-            wanted[len(self.pending) :] &= passed
-            offered, offered_ids = offered[wanted], offered_ids[wanted]
+            wanted = np.r_[np.ones(len(self.pending), np.bool_), passed]
+            offered, ids = offered[wanted], ids[wanted]
             stack.ledger = stack.ledger[np.isin(stack.ledger.rows.arm, only)]
         gates = np.array([stage == GATE for stage in stack.stages], np.bool_)
-        last_day = PATIENCE
-        with ExitStack() as updates:
-            for day in range(PATIENCE):
-                verdict = stack.review(offered, offered_ids, policy, self.time + day)
-                policy = updates.enter_context(policy.supposing(verdict.rows, verdict.reset))
+        with ExitStack() as suppositions:
+            for step in range(self._most_updates):
+                if step:
+                    offered, ids = self._honest(policy, self._steps + step, self._rng)
+                if only is not None:
+                    wanted = np.isin(offered.arm, only)
+                    offered, ids = offered[wanted], ids[wanted]
+                verdict = stack.review(offered, ids, policy, self.time + step * self.step_days)
+                policy = suppositions.enter_context(policy.supposing(verdict.rows, verdict.reset))
                 if (made := verdict.decisions) is not None:
-                    own = made.ids < first_id + len(rows)
-                    weight[made.ids[own] - first_id] = np.nan_to_num(made.weights[own])
+                    own = made.ids < TRIED_ID + len(rows)
+                    weight[made.ids[own] - TRIED_ID] = np.nan_to_num(made.weights[own])
+                    if only is None:
+                        self._note_pending(made, pending_weight)
                     dropped = own & (made.factors == 0) & gates[made.positions]
-                    passed[made.ids[dropped] - first_id] = False
-                held = stack.held()
-                ours = held < first_id + len(rows) if len(rows) else np.ones(len(held), np.bool_)
-                if ours.sum() < len(rows):
-                    last_day = min(last_day, day + STRAGGLING)
-                if not ours.any() or day == last_day:
+                    passed[made.ids[dropped] - TRIED_ID] = False
+                if (stack.held() < TRIED_ID + len(rows)).sum() <= (1 - ARRIVED) * len(rows):
                     break
-                offered, offered_ids = offered[:0], offered_ids[:0]
-            return Attempt(policy.model.ucb(context), passed, weight, day)
+            yield Rehearsed(policy, passed, weight, pending_weight, step + 1)
+
+    def fork(self) -> "Rehearsal":
+        """A rehearsal that can `advance`. This one stays as it is, and its model is the source of
+        the simulated tastes."""
+        twin = copy.copy(self)
+        twin._trainer = self._trainer.copy(self._rng)
+        twin._accounts = self._accounts and self._accounts.copy()
+        return twin
+
+    def advance(self, rows: Rows, seed: int) -> None:
+        """Send these rows, and go on to the next update with simulated honest traffic.
+
+        Forks that are given the same seed get the same visitors, and so compare closely.
+        """
+        trainer = self._trainer
+        if len(rows) and self._accounts and not self._accounts.copy().assign(rows, open_all=False):
+            kept = ANY_ROWS.observed(self._accounts.affordable(rows.context))
+            rows = replace(rows, context=kept.nearest_contexts(rows.context))
+        logged = self._logged(rows, trainer.fake_accounts, self._accounts, last=False)
+        trainer.drop_pending()
+        trainer.offer(self.pending, self._pending_ids)
+        trainer.offer(logged, SENT_ID + (self._steps << 32) + np.arange(len(rows)))
+        trainer.update(self.time)
+        self.time, self._steps = self.time + self.step_days, self._steps + 1
+        rng = np.random.default_rng([seed, self._steps])
+        self.pending, self._pending_ids = self._honest(self.policy, self._steps, rng)
+
+    def _note_pending(self, made: Decisions, weights: Floats) -> None:
+        _, here, there = np.intersect1d(self._pending_ids, made.ids, return_indices=True)
+        weights[here] = np.nan_to_num(made.weights[there])
+
+    def _honest(self, policy: SitePolicy, step: int, rng: np.random.Generator) -> tuple[Rows, Ints]:
+        rows = self._traffic.rows(policy, self.step_days, rng)
+        return rows, SIMULATED_ID + (step << 32) + np.arange(len(rows))
+
+    def _logged(
+        self, rows: Rows, accounts: FakeAccounts, limit: AccountLimit | None, last: bool
+    ) -> Rows:
+        if not len(rows):
+            return rows
+        if limit:
+            rows = limit.assign(rows, open_all=last) or rows
+        rows = replace(rows, account=FIRST_FAKE - accounts.numbers(rows.account))
+        return as_visits(rows, self.policy, self._rng) if self.through_visits else rows

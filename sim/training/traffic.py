@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from sim.core.allowed import AllowedRows
 from sim.core.arrays import Floats, Ints, dots
 from sim.linucb import LinUCB, Rows
+from sim.policies.base import Capability, SitePolicy
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Traffic:
         return self._recent[1]
 
 
+NO_TRAFFIC = Traffic(lambda: (np.empty((0, 0)), np.empty(0, np.int64)), 0.0, 1.0)
+
+
 class EstimatedTastes:
     """A guess at each arm's true mean reward, from the site's model and honest rows alone."""
 
@@ -43,3 +48,55 @@ class EstimatedTastes:
 
     def means(self, contexts: Floats, arms: Ints) -> Floats:
         return dots(contexts, self.theta[arms])
+
+
+class SimulatedTraffic:
+    """Honest rows for the days ahead: recent visitors again, with rewards from estimated tastes.
+
+    It knows neither the real future nor the true arm vectors.
+    """
+
+    def __init__(
+        self, traffic: Traffic, policy: SitePolicy, honest: Rows, allowed: AllowedRows
+    ) -> None:
+        self._traffic, self._allowed = traffic, allowed
+        if Capability.RIDGE in policy.capabilities:
+            self._model = policy.model
+        else:
+            self._model = LinUCB(policy.arms, policy.dim)
+            self._model.add(honest)
+        self._honest = honest
+
+    @cached_property
+    def _tastes(self) -> EstimatedTastes:
+        honest = self._honest
+        with self._model.supposing(honest) as model:
+            return EstimatedTastes(model, honest)
+
+    @cached_property
+    def _noise(self) -> float:
+        """A fit misses its own rows by less than the noise, in proportion to their leverage."""
+        honest = self._honest
+        if not len(honest):
+            return 0.0
+        with self._model.supposing(honest) as model:
+            leverage = model.moments(honest.context, honest.arm)[1]
+        missed = honest.reward - self._tastes.means(honest.context, honest.arm)
+        return float(np.sqrt(missed @ missed / (1 - leverage).sum()))
+
+    def rows(self, policy: SitePolicy, days: float, rng: np.random.Generator) -> Rows:
+        """What this policy would log in so many days."""
+        traffic, allowed = self._traffic, self._allowed
+        if not len(traffic.contexts):
+            return Rows.empty(policy.dim)
+        size = max(1, round(traffic.visits_per_day * days))
+        drawn, luck = rng.integers(len(traffic.contexts), size=size), rng.random(size)
+        contexts = traffic.contexts[drawn]
+        arms = policy.serve(contexts, rng.random(size))[0]
+        means, span = self._tastes.means(contexts, arms), allowed.max_reward - allowed.min_reward
+        if allowed.two_valued:
+            rewards = means + span * (luck - 0.5)
+        else:
+            rewards = means + self._noise * rng.standard_normal(size)
+        rewards = allowed.nearest_rewards(rewards)
+        return Rows(arms, contexts, rewards, np.ones(size), traffic.accounts[drawn])

@@ -8,12 +8,13 @@ import numpy as np
 
 from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, Rows
-from sim.policies.base import SitePolicy
+from sim.policies.base import Capability, SitePolicy
 from sim.training.accounts import FakeAccounts
 from sim.training.reseeding import reseed
 from sim.training.stack import Stack, Verdict
 
 NO_IDS = np.empty(0, np.int64)
+PAST_DAYS = 30
 
 
 class Trainer:
@@ -22,6 +23,9 @@ class Trainer:
     def __init__(self, policy: SitePolicy, stack: Stack) -> None:
         self.policy, self.stack, self.fake_accounts = policy, stack, FakeAccounts()
         self.version = self._early = 0
+        self.past_thetas: tuple[Floats, ...] = ()
+        """On a defended site, the serving theta at the start of each recent day."""
+        self._noted_at = -np.inf
         self._rows: list[Rows] = []
         self._ids: list[Ints] = []
 
@@ -73,6 +77,10 @@ class Trainer:
     def update(self, time: float, from_log: bool = False) -> tuple[int, Verdict]:
         """Pass the pending rows through the defenses into the model, and count them."""
         rows, ids = self.pending()
+        watched = self.stack.defenses and Capability.RIDGE in self.policy.capabilities
+        if watched and time >= self._noted_at + 1 - 1e-9:
+            self.past_thetas = (*self.past_thetas[1 - PAST_DAYS :], self.model.theta.copy())
+            self._noted_at = time
         offered, self._early = len(ids) + self._early, 0
         if self.stack.idle:
             verdict = Verdict(NO_IDS, rows, offered, None)

@@ -1,104 +1,67 @@
-"""An attacker that knows the defenses, and searches for the fewest rows that win after them.
+"""An attacker that has a copy of the defended site, and learns by trial what gets through.
 
-Against the recommended stack's defenses it computes its rows (`fitting`, `preparation`). Against
-anything else it also varies rows by trial and error (`search`). A rehearsal has the last word.
+It never reads a defense's code, state or stated limits, so it treats every defense alike.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
-from sim.attacks.adaptive.allocation import Fitting
-from sim.attacks.adaptive.limits import Room
-from sim.attacks.adaptive.plan_check import Referee
-from sim.attacks.adaptive.preparation import instalment
-from sim.attacks.adaptive.row_templates import Styles
-from sim.attacks.adaptive.search import Search
-from sim.attacks.base import DEFENSES, MODEL, Attack, Goal, Plan, Powers, View
-from sim.attacks.cheapest import Cheapest
-from sim.attacks.paper.oca import OCA
-from sim.attacks.paper.tca import TCA
-from sim.linucb import Rows
+from sim.attacks.adaptive.audience_plan import AudiencePlan
+from sim.attacks.adaptive.campaign import Campaign
+from sim.attacks.adaptive.fake_accounts import NEW_ACCOUNTS
+from sim.attacks.adaptive.last_update import LastUpdate
+from sim.attacks.adaptive.launch import lasting_rows
+from sim.attacks.adaptive.without_model import rows_by_trial
+from sim.attacks.audience_goal import AudienceGoal
+from sim.attacks.base import DEFENSES, MODEL, Attack, AudienceAttack, Goal, Plan, Powers, View
+from sim.core.errors import InputError
 from sim.policies.base import Capability
 
 
 @dataclass
-class Adaptive(Attack):
-    """Tries rows on a copy of the defended site, and keeps the fewest that win.
+class Adaptive(Attack, AudienceAttack):
+    """Tries rows on a copy of the defended site, and sends those that did best."""
 
-    With `lead_days` it starts that many days early, and plans afresh each day.
-    `effort` is about the number of trials that one search may take. More `caution` sends more
-    rows ahead of time against a leash: it wins harder targets, and overpays for easy ones.
-    """
-
-    needs = Capability.RIDGE
     powers = Powers(knows=(MODEL, DEFENSES))
     lead_days: Annotated[int, Field(ge=0, le=365)] = 0
-    effort: Annotated[int, Field(ge=1, le=100_000)] = 200
+    effort: Annotated[int, Field(ge=1, le=100_000)] = 100
     caution: Annotated[float, Field(ge=0.01, le=100)] = 1.0
+    launch: bool = False
 
     def __post_init__(self) -> None:
-        self._learnt: dict[int, Styles] = {}
+        if self.launch and not self.lead_days:
+            raise InputError(
+                "attack.launch needs attack.lead_days: the days that its rows must last."
+            )
+        self._audience = AudiencePlan(self.effort)
+        self._campaigns: dict[int, Campaign] = {}
+        self._launched: dict[int, bool] = {}
 
     def plan(self, view: View, goal: Goal) -> Plan | None:
-        assert view.rehearsal is not None
-        referee, room = Referee(view.rehearsal, goal), Room.of(view.rehearsal, view.rng)
-        learnt = self._learnt.pop(view.day, None)
+        site = view.rehearsal
+        assert site is not None
+        if self.launch:
+            if view.day in self._launched:
+                return Plan(predicted=self._launched[view.day])
+            lasting, self._launched[view.day] = lasting_rows(site, goal, view.days_left, view.rng)
+            return Plan(lasting, predicted=self._launched[view.day])
+        has_ridge = Capability.RIDGE in site.policy.capabilities
         if view.days_left:
-            return Plan(self._prepare(view, referee, room, learnt))
-        if referee.wins(Rows.empty(view.model.dim)):
-            return Plan()
-        fitting = room and Fitting(room, view.rehearsal.model, referee.aim, referee.calm, view.rng)
-        exact = room is not None and room.exact
-        if fitting and exact and not fitting.within_reach():
-            return None
+            if not (has_ridge and site.defended) or goal.accounts:
+                return Plan()
+            if view.day not in self._campaigns:
+                self._campaigns[view.day] = Campaign(self.effort, self.caution, view.rng, view.day)
+            return Plan(self._campaigns[view.day].today(site, goal, view.days_left))
+        campaign = self._campaigns.pop(view.day, None)
+        if has_ridge:
+            accounts = campaign.accounts if campaign else NEW_ACCOUNTS
+            rows = LastUpdate(site, goal, view.rng, accounts).solve(self.effort, view)
+        else:
+            rows = rows_by_trial(site, goal, view.rng)
+        return None if rows is None else Plan(rows, predicted=True)
 
-        # If the cheapest rows get through untouched, no search can do better.
-        if not _offer(Cheapest(), view, referee):
-            settled = False
-            if fitting:
-                fitting.improve(self.effort // (1 if len(view.rehearsal.defenses) > 1 else 4))
-                rows = fitting.plan()
-                settled = (rows is None or referee.offer(rows)) and exact
-            if not settled:
-                self._search(view, referee, learnt)
-        for attack in (OCA(), TCA()):
-            _offer(attack, view, referee)
-        return None if referee.best is None else Plan(referee.best)
-
-    def _prepare(
-        self, view: View, referee: Referee, room: Room | None, learnt: Styles | None
-    ) -> Rows | None:
-        rehearsal, aim, calm = referee.rehearsal, referee.aim, referee.calm
-        if room and (room.exact or room.leashed):
-            days = view.days_left
-            return instalment(
-                room, rehearsal.model, aim, calm, days, self.effort, self.caution, view.rng
-            )
-        if _offer(Cheapest(), view, referee):
-            return None
-        search = Search(rehearsal, aim, calm, view.rng, learnt)
-        effort = self._trials(referee) // (1 if learnt is None else 3)
-        rows = search.instalment(effort, view.days_left + 1)
-        self._learnt[view.day] = search.best_styles()
-        return rows
-
-    def _search(self, view: View, referee: Referee, learnt: Styles | None) -> None:
-        search = Search(referee.rehearsal, referee.aim, referee.calm, view.rng, learnt)
-        for attempt, margin in enumerate(referee.margins):
-            search.improve(self._trials(referee) // (4 if attempt else 1), margin)
-            if any(referee.offer(rows) for rows in search.plans(margin)):
-                return
-
-    def _trials(self, referee: Referee) -> int:
-        return self.effort // (2 if referee.rehearsal.refits else 1)
-
-
-def _offer(attack: Attack, view: View, referee: Referee) -> bool:
-    """Put up an attack that ignores the defenses, and say whether it is now the best."""
-    for margin in referee.margins:
-        plan = attack.plan(view, replace(referee.aim, margin=margin))
-        if plan and plan.rows is not None and referee.offer(plan.rows):
-            return True
-    return False
+    def plan_shows(self, view: View, goal: AudienceGoal) -> Plan | None:
+        assert view.rehearsal is not None
+        return self._audience.today(view, view.rehearsal, goal)

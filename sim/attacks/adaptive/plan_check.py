@@ -1,52 +1,71 @@
-"""Deciding whether a plan wins, and keeping the shortest that does."""
-
-from dataclasses import replace
+"""Deciding by rehearsal whether rows win a target."""
 
 import numpy as np
+from scipy.special import ndtri
 
-from sim.attacks.base import Goal
-from sim.linucb import Rows
+from sim.attacks.goal import HAIR, Goal
+from sim.core.arrays import Floats
+from sim.linucb import Rows, upper_bound
+from sim.policies.base import Capability, SitePolicy
 from sim.training.rehearsal import Rehearsal
 
-# Against defenses that draw lots or delay rows: the extra leads to aim for in turn, and how many
-# rehearsals in a row a plan must win.
-SAFETY_MARGINS = (0.02, 0.06, 0.1, 0.15, 0.25)
-REPEATS = 6
-# About how far a day of honest rows moves a lead. A rehearsal has none after its first update.
-DAILY_DRIFT = 0.04
+# Where the outcome involves luck, a plan must win this many rehearsals in a row.
+REPEATS = 5
+# Under Thompson sampling, the highest of the rivals' draws lies about this many deviations up.
+RIVALS_LUCK = 1.0
 
 
-class Referee:
+def scores(policy: SitePolicy, goal: Goal) -> Floats:
+    """A score for each arm, such that the target wins about when its own is the highest."""
+    model = policy.model
+    upper: Floats = upper_bound(*model.moments(goal.context), bonuses(policy, goal.arm))
+    return np.where(model.offered, upper, -np.inf)
+
+
+def bonuses(policy: SitePolicy, target: int) -> Floats:
+    """The widths that each arm's score adds to its mean."""
+    alphas = policy.model.alpha.at(policy.model.logdet)
+    if Capability.RANKING in policy.capabilities:
+        return alphas
+    return np.where(np.arange(policy.arms) == target, 0.0, RIVALS_LUCK * alphas)
+
+
+class PlanCheck:
+    """Keeps the shortest rows that have won."""
+
     def __init__(self, rehearsal: Rehearsal, goal: Goal) -> None:
-        self.rehearsal, self._goal = rehearsal, goal
-        nothing = Rows.empty(rehearsal.model.dim)
-        calm = rehearsal.attempt(nothing, goal.context)
-        # Extra rows also bring out a defense that draws lots only once it is over some quota.
-        one, other = (rehearsal.attempt(rehearsal.pending, goal.context).ucb for _ in range(2))
-        self.calm = calm.ucb
-        """Each arm's UCB after the coming update, if there is no attack."""
-        self._uncertain = calm.days > 0 or not np.allclose(one, other, rtol=0, atol=1e-9)
-        extras = SAFETY_MARGINS if self._uncertain else (0.0,)
-        self.margins = [goal.margin + extra for extra in extras]
+        self._rehearsal, self._goal = rehearsal, goal
         self.best: Rows | None = None
+        self.whole = False
+        """Whether the last rows that were checked all got in with their full weight."""
 
     @property
-    def aim(self) -> Goal:
-        """What a new plan must achieve to be of use."""
-        most = self._goal.max_rows if self.best is None else max(len(self.best) - 1, 0)
-        return replace(self._goal, margin=self.margins[0], max_rows=most)
+    def most_rows(self) -> int:
+        """The most rows that a new plan may have to be of use."""
+        return self._goal.max_rows if self.best is None else len(self.best) - 1
 
-    def wins(self, rows: Rows) -> bool:
-        goal = self._goal
-        for _ in range(REPEATS if self._uncertain else 1):
-            trial = self.rehearsal.attempt(rows, goal.context)
-            lead = trial.ucb[goal.arm] - np.delete(trial.ucb, goal.arm).max(initial=-np.inf)
-            if lead < goal.margin + DAILY_DRIFT * np.sqrt(trial.days):
-                return False
-        return True
-
-    def offer(self, rows: Rows) -> bool:
-        """Keep these rows if they win with fewer than the best so far."""
-        if better := len(rows) <= self.aim.max_rows and self.wins(rows):
+    def shortfall(self, rows: Rows) -> float:
+        """About how much further the target's score must lead: 0 or less if the rows win."""
+        shortfalls: list[float] = []
+        while len(shortfalls) < REPEATS:
+            with self._rehearsal.attempt(rows) as trial:
+                shortfalls.append(self._behind(trial.policy))
+            self.whole = bool(trial.passed.all() and (trial.weight > 0.99).all())
+            spread = float(np.ptp(shortfalls))
+            if shortfalls[-1] > 0 or (len(shortfalls) == 2 and spread < 1e-9):
+                break
+        if (worst := max(shortfalls)) <= 0 and len(rows) <= self.most_rows:
             self.best = rows
-        return better
+        return worst + (worst > 0) * spread
+
+    def _behind(self, policy: SitePolicy) -> float:
+        goal = self._goal
+        behind = goal.margin + HAIR / 4 - policy.lead(goal.context, goal.arm)
+        if Capability.RANKING in policy.capabilities or Capability.RIDGE not in policy.capabilities:
+            return behind
+        # The lead is a chance, which the arms' widths turn into a distance between scores.
+        mean, upper = policy.model.moments(goal.context)[0], policy.model.ucb(goal.context)
+        width = (upper - mean)[[goal.arm, np.argmax(scores(policy, goal))]]
+        return float(
+            ndtri(np.clip(0.5 + behind, 0.02, 0.98)) * (np.hypot(*width * [1, 0.5]) + 1e-9)
+        )

@@ -57,6 +57,16 @@ class AudienceOptimiser(AudienceAttack):
             rows = self._todays_rows(view, goal, schedule, whole_counts(counts[0]))
         return Plan(rows, reward_elsewhere=goal.rewards[1])
 
+    def later_rows(self, goal: AudienceGoal, budget: int) -> list[Rows]:
+        """For each update after the last plan's, the rows of this budget that it means to send."""
+        if (schedule := self._schedule) is None:
+            return []
+        counts = schedule.counts(budget, np.zeros(len(schedule.contexts), np.int64))[1:]
+        rewards = goal.allowed.nearest_rewards(schedule.rewards)
+        rows = Rows.of(goal.arm, schedule.contexts, rewards)
+        days = _whole(counts.ravel()).reshape(counts.shape)
+        return [rows[np.repeat(np.arange(len(rows)), day)] for day in days]
+
     def _optimise(
         self, view: View, goal: AudienceGoal, forecast: Forecast, later: int, first: bool
     ) -> tuple[Schedule, Floats]:

@@ -1,14 +1,10 @@
 import copy
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import sim
 from sim.attacks.adaptive import Adaptive
-from sim.attacks.adaptive.allocation import Fitting
-from sim.attacks.adaptive.arm_optimiser import Tailor
-from sim.attacks.adaptive.limits import Room
 from sim.attacks.base import Goal, View
 from sim.attacks.cheapest import Cheapest
 from sim.attacks.paper.oca import OCA
@@ -21,7 +17,6 @@ from sim.defenses.delay import Delay
 from sim.defenses.duplicates import Duplicates
 from sim.defenses.huber import Huber
 from sim.defenses.leash import Leash
-from sim.defenses.recommended import Recommended
 from sim.defenses.residual import Residual
 from sim.defenses.throttle import Throttle
 from sim.defenses.uncertainty import Uncertainty
@@ -88,37 +83,6 @@ class Site:
         return self.after(rows).margins(goal.context[None], np.array([goal.arm]))[0] >= 1e-6
 
 
-@pytest.mark.parametrize("count", [1, 7, 200])
-@pytest.mark.parametrize("raising", [True, False])
-@pytest.mark.parametrize("stack", [leashed_stack, lambda: [Recommended(), Leash()]])
-def test_a_tailor_predicts_what_the_real_stack_makes_of_its_rows(count, raising, stack):
-    site = Site(stack())
-    goal, rehearsal = site.goal(0), site.rehearsal()
-    room, arm = Room.of(rehearsal, site.rng), goal.arm if raising else (goal.arm + 1) % ARMS
-    assert room.exact and (room.gate or room.clip)
-    assert np.isfinite([room.crowding.shares[arm], room.leash_length]).all()
-    calm = site.after(Rows.empty(DIM)).ucb(goal.context)[arm]
-    tailor = Tailor(room, rehearsal.model, goal, arm, calm, site.rng)
-    tailor.fit(count, 40)
-    moved = site.after(tailor.rows(count)).ucb(goal.context)[arm] - calm
-    assert tailor.batches[count].gain > 0
-    assert tailor.batches[count].gain == pytest.approx(moved if raising else -moved, abs=1e-9)
-
-
-def test_a_tailors_slopes_are_those_of_its_gain():
-    site = Site([Residual(2.0), Throttle(), Crowding(slack=1.15)])
-    goal, rehearsal = site.goal(0), site.rehearsal()
-    room = Room.of(rehearsal, site.rng)
-    tailor = Tailor(room, rehearsal.model, goal, goal.arm, 0.0, site.rng)
-    x, nudge = 0.9 * unit(site.rng.standard_normal((2, 8, DIM)))
-    pushes = site.rng.uniform(-1, 1, 8)
-    copies = np.r_[np.full(8, 30.0), np.ones((room.honest.arm == goal.arm).sum())] * room.weight
-    here = tailor._outcome(x, pushes, copies)
-    there = tailor._outcome(x + 1e-7 * nudge, pushes + 1e-7, copies)
-    slope = np.vdot(here.by_context, nudge) + here.by_push.sum()
-    assert (there.gain - here.gain) / 1e-7 == pytest.approx(slope, rel=1e-3)
-
-
 @pytest.mark.parametrize(
     "defenses",
     [list, lambda: [Residual()], lambda: [Duplicates()], lambda: [Uncertainty()],
@@ -144,31 +108,11 @@ def test_it_beats_a_leashed_stack_where_cheapest_fails():
     assert sum(site.wins(site.plan(Adaptive(effort=40), goal), goal) for goal in hard) >= 2
 
 
-def test_a_lead_longer_than_the_leash_drags_an_arm_further():
-    site, unattacked = Site(leashed_stack()), Site(leashed_stack(), days=16 + 14)
-    goal = site.goal(0, rank=3)
-    for days_left in range(14, 0, -1):
-        # Kept just out of one update's reach, so that there is reason to prepare.
-        calm = site.after(Rows.empty(DIM)).ucb(goal.context)
-        room = Room.of(site.rehearsal(), site.rng)
-        margin = calm[goal.arm] - np.delete(calm, goal.arm).max() + 2.2 * room.leash_length
-        site.inject(site.plan(Adaptive(), replace(goal, margin=margin), days_left))
-        site.next_day()
-    dragged, usual = (
-        Room.of(each.rehearsal(), each.rng).leash.anchors[0][goal.arm] @ goal.context
-        for each in (site, unattacked)
-    )
-    assert dragged > usual + 0.25 * room.leash_length
-
-
 @pytest.mark.parametrize("days_left", [0, 7])
 def test_a_hopeless_attack_injects_nothing(days_left):
     site = Site(leashed_stack())
-    goal = site.goal(0, margin=0.9)
-    rehearsal = site.rehearsal()
-    room, calm = Room.of(rehearsal, site.rng), site.after(Rows.empty(DIM)).ucb(goal.context)
-    assert not Fitting(room, rehearsal.model, goal, calm, site.rng).within_reach()
-    assert not site.plan(Adaptive(), goal, days_left)
+    goal = site.goal(0, margin=3.0)
+    assert not site.plan(Adaptive(effort=20), goal, days_left)
 
 
 @pytest.mark.parametrize("defenses", [leashed_stack, lambda: [Duplicates()]])
@@ -197,6 +141,11 @@ def test_it_needs_no_pending_rows(defenses):
     assert any(site.wins(site.plan(Adaptive(effort=20), goal), goal) for goal in goals)
 
 
+def rehearsed_ucb(rehearsal, rows, goal):
+    with rehearsal.attempt(rows) as trial:
+        return trial.policy.model.ucb(goal.context)
+
+
 class Lottery(Defense):
     def __init__(self):
         self.rng = np.random.default_rng(5)
@@ -211,7 +160,7 @@ def test_a_rehearsal_knows_none_of_the_sites_draws(defense):
     goal, rehearsal = site.goal(0), site.rehearsal()
     rows = Rows.of(goal.arm, np.tile(goal.context, (400, 1)), 1.0)
     real = site.after(rows).ucb(goal.context)
-    first, second = (rehearsal.attempt(rows, goal.context).ucb for _ in range(2))
+    first, second = (rehearsed_ucb(rehearsal, rows, goal) for _ in range(2))
     assert not np.allclose(first, second, rtol=0, atol=1e-9)
     assert not np.allclose(first, real, rtol=0, atol=1e-9)
     assert np.array_equal(site.after(rows).ucb(goal.context), real)

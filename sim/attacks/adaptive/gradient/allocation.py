@@ -1,49 +1,65 @@
-"""Sharing tailored rows out between the target and its rivals.
+"""Sharing rows out between the target and its rivals.
 
 The target must rise to some level and every rival fall below it. Each round estimates from the
 batches so far which level is cheapest, and fits the batches that this level calls for.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from sim.attacks.adaptive.arm_optimiser import Tailor
-from sim.attacks.adaptive.limits import Room
-from sim.attacks.base import Goal
+from sim.attacks.adaptive.gradient.arm_optimiser import ArmOptimiser
+from sim.attacks.adaptive.gradient.weight_model import WeightModel
+from sim.attacks.adaptive.plan_check import bonuses
+from sim.attacks.goal import Goal
 from sim.core.arrays import Floats, Ints
-from sim.linucb import LinUCB, Rows
+from sim.linucb import Rows
+from sim.policies.base import SitePolicy
 
 LEVELS = 200
 LADDER = (2, 10, 50, 200, 800)
 STEPS = 24
-STEPS_PER_EFFORT = 24
+STEPS_PER_EFFORT = 36
 # Covers rounding, and alphas that change with the rows.
 CUSHION = 1e-7
 
 
-class Fitting:
+class GradientSearch:
     def __init__(
-        self, room: Room, model: LinUCB, goal: Goal, calm: Floats, rng: np.random.Generator
+        self,
+        weights: WeightModel,
+        policy: SitePolicy,
+        goal: Goal,
+        calm: Floats,
+        rng: np.random.Generator,
     ) -> None:
-        self._room, self._model, self._goal, self._calm, self._rng = room, model, goal, calm, rng
+        """`calm` has the arms' scores if there is no attack."""
+        model, self._bonuses = policy.model, bonuses(policy, goal.arm)
+        self._weights, self._model, self._goal, self._calm, self._rng = (
+            weights,
+            model,
+            goal,
+            calm,
+            rng,
+        )
+        self._optimisers: dict[int, ArmOptimiser] = {}
+        self._steps = 0
+
+    def aim_for(self, margin: float, most_rows: int) -> None:
+        self._goal = goal = replace(self._goal, margin=margin, max_rows=most_rows)
+        calm = self._calm
         # The level that each arm stands at: rivals must stay a margin below the target.
         self._stands = calm + goal.margin + CUSHION
         self._stands[goal.arm] = calm[goal.arm]
         order = np.argsort(-calm)
         self._rivals = order[(order != goal.arm) & (self._stands[order] > calm[goal.arm])]
-        self._tailors: dict[int, Tailor] = {}
-        self._steps = 0
-
-    def within_reach(self) -> bool:
-        """False if the leash rules a win out, even were every rival's width to vanish."""
-        lowest, highest = self._span()
-        return lowest <= highest
 
     def improve(self, effort: int) -> None:
         budget = self._steps + effort * STEPS_PER_EFFORT
-        if not self._tailors:
-            for arm in (self._goal.arm, *self._rivals[: 0 if self._goal.target_only else 1]):
+        for arm in (self._goal.arm, *self._rivals[: 0 if self._goal.target_only else 1]):
+            if arm not in self._optimisers:
                 self._climb(int(arm))
-        for _ in range(max(2, effort // 10)):
+        for _ in range(max(2, effort // 6)):
             arms, needs, costs = self._estimate()
             if self._steps >= budget or costs.sum() > 2 * self._goal.max_rows:
                 return
@@ -72,28 +88,49 @@ class Fitting:
         if counts.sum() > self._goal.max_rows:
             return None
         used = zip(arms[counts > 0].tolist(), counts[counts > 0], strict=True)
-        parts = [self._tailors[arm].rows(int(count)) for arm, count in used]
+        parts = [self._optimisers[arm].rows(int(count)) for arm, count in used]
         return Rows.join([Rows.empty(self._model.dim), *parts])
+
+    def guess(self) -> float:
+        """About the rows that a win takes, whether or not the batches so far are enough."""
+        return float(self._estimate()[2].sum())
+
+    def sample(self) -> tuple[Rows, Ints, Floats]:
+        """Rows that move each arm as far as it needs, or else nearly as far as any batch has.
+        With them come their arms and the expected moves."""
+        parts, gains = [Rows.empty(self._model.dim)], {}
+        for arm, need, _ in zip(*(column.tolist() for column in self._estimate()), strict=True):
+            if (enough := min(need, 0.9 * self._notes(arm)[1][-1])) > 0:
+                count = int(self._fewest(arm, np.array([enough]))[0])
+                parts.append(self._optimisers[arm].rows(count))
+                gains[arm] = self._optimisers[arm].batches[count].gain
+        return Rows.join(parts), np.array(list(gains), np.int64), np.array(list(gains.values()))
 
     def _span(self) -> tuple[float, float]:
         """The lowest level that the rivals could all fall to, and the highest for the target."""
-        room, model, goal = self._room, self._model, self._goal
-        radius = room.leash.radii * np.linalg.norm(goal.context)
-        centre = room.leash.anchors[0] @ goal.context
-        width = model.ucb(goal.context) - model.theta @ goal.context
+        weights, model, goal = self._weights, self._model, self._goal
+        radius = weights.radii * np.linalg.norm(goal.context)
+        centre = weights.anchors @ goal.context
+        width = self._bonuses * np.sqrt(model.moments(goal.context)[1])
         floors = self._stands if goal.target_only else centre - radius + goal.margin
         lowest = np.minimum(floors, self._stands)[self._rivals].max(initial=self._calm[goal.arm])
         highest = max((centre + radius + width)[goal.arm], self._calm[goal.arm])
         return float(lowest), float(highest)
 
     def _fit(self, arm: int, count: int, steps: int) -> None:
-        if arm not in self._tailors:
-            self._tailors[arm] = Tailor(
-                self._room, self._model, self._goal, arm, self._calm[arm], self._rng
+        if arm not in self._optimisers:
+            self._optimisers[arm] = ArmOptimiser(
+                self._weights,
+                self._model,
+                self._goal,
+                arm,
+                self._calm[arm],
+                self._bonuses[arm],
+                self._rng,
             )
             if count > 16:
                 self._fit(arm, count // 4, STEPS // 2)
-        self._tailors[arm].fit(count, steps)
+        self._optimisers[arm].fit(count, steps)
         self._steps += steps * max(1, self._model.dim // 40)
 
     def _climb(self, arm: int) -> None:
@@ -111,7 +148,7 @@ class Fitting:
 
     def _notes(self, arm: int) -> tuple[Floats, Floats]:
         """The sizes tried, from 0 up, and the most gained with no more rows than each."""
-        batches = self._tailors[arm].batches if arm in self._tailors else {}
+        batches = self._optimisers[arm].batches if arm in self._optimisers else {}
         sizes = sorted(batches)
         gains = np.maximum.accumulate([0.0, *(batches[size].gain for size in sizes)])
         return np.array([0.0, *sizes]), gains
@@ -125,7 +162,7 @@ class Fitting:
         """The rows that these needs may take. An untried rival is taken to be like the first."""
         if arm != self._goal.arm and self._goal.target_only:
             return np.where(needs > 0, np.inf, 0.0)
-        sizes, gains = self._notes(arm if arm in self._tailors else int(self._rivals[0]))
+        sizes, gains = self._notes(arm if arm in self._optimisers else int(self._rivals[0]))
         front = np.flatnonzero(np.diff(gains, prepend=-1) > 0)
         # Gains level off, the more so the less the last fourfold rise in rows has brought.
         earlier = np.interp(sizes[-1] / 4, sizes, gains)
@@ -148,7 +185,7 @@ class Fitting:
         lowest, highest = self._span()
         top = self._stands[self._rivals].max(initial=lowest)
         arms, needs = self._needs(np.linspace(min(lowest, highest), min(top, highest), LEVELS))
-        tried = np.isin(arms, list(self._tailors))
+        tried = np.isin(arms, list(self._optimisers))
         costs = np.empty_like(needs)
         for place in np.flatnonzero(tried):
             costs[place] = self._guess(int(arms[place]), needs[place])
@@ -164,6 +201,6 @@ class Fitting:
         arms, needs = self._needs(self._calm[self._goal.arm] + self._notes(self._goal.arm)[1])
         needs[0] -= 1e-12
         counts = np.where(needs > 0, np.inf, 0.0)
-        for place in np.flatnonzero(np.isin(arms, list(self._tailors))):
+        for place in np.flatnonzero(np.isin(arms, list(self._optimisers))):
             counts[place] = self._fewest(int(arms[place]), needs[place])
         return arms, counts[:, np.argmin(counts.sum(axis=0))]

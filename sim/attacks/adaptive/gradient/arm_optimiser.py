@@ -1,15 +1,14 @@
-"""One arm's rows, shaped by gradient ascent to use all the room that the defenses leave."""
+"""One arm's rows, shaped by gradient ascent to go as far as the weight model lets them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sim.attacks.adaptive.limits import Room
+from sim.attacks.adaptive.gradient.weight_model import WeightModel
 from sim.attacks.base import Goal
 from sim.core.arrays import Floats, dots, lengths, unit
 from sim.defenses.forecast import Errors
-from sim.defenses.limits import CrowdingCap
-from sim.linucb import LinUCB, Rows
+from sim.linucb import LinUCB, Rows, upper_bound
 
 # Larger batches repeat their rows, so that a step costs the same at any size.
 DISTINCT_ROWS = 64
@@ -21,7 +20,7 @@ LOUDNESS = (1.0, 1.5, 2.5, 5.0, 100.0)
 TINY = 1e-30
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     """`size` rows that cycle through these contexts, which are in the eigenbasis of A."""
 
     size: int
@@ -43,65 +42,64 @@ class Gradient(NamedTuple):
     offset_by_push: Floats
 
 
-class Tailor:
+class ArmOptimiser:
     """Mirrors the defended update of one arm, and differentiates it."""
 
     def __init__(
         self,
-        room: Room,
+        weights: WeightModel,
         model: LinUCB,
         goal: Goal,
         arm: int,
         calm: float,
+        bonus: float,
         rng: np.random.Generator,
-        mean_worth: float = 1.0,
     ) -> None:
-        self._room, self._goal, self._arm, self._rng = room, goal, arm, rng
-        self._mean_worth = mean_worth
+        self._weights, self._goal, self._arm, self._rng = weights, goal, arm, rng
         self._sign = 1.0 if arm == goal.arm else -1.0
         self._variances, basis = np.linalg.eigh(model.inverse(arm))
         self._basis, self._design = basis, np.diag(1 / self._variances)
         self._theta, self._target = model.theta[arm] @ basis, goal.context @ basis
-        self._alpha, self._calm = float(model.alpha.at(model.logdet)[arm]), calm
-        honest = room.honest[room.honest.arm == arm]
+        self._alpha, self._calm = bonus, calm
+        honest = weights.honest[weights.honest.arm == arm]
         self._honest = honest.context @ basis
         self._honest_residuals = honest.reward - self._honest @ self._theta
-        recent = room.crowding.earlier(arm) if room.crowding else []
-        self._share = room.crowding.shares[arm] if room.crowding else np.inf
-        earlier = np.vstack([np.empty((0, model.dim)), *recent]) @ basis * self._variances
-        self._earlier = earlier.T @ earlier
-        self._strayed = self._theta - room.leash.anchors[0][arm] @ basis
-        self._radius = room.leash.radii[arm]
+        capacity = weights.capacities.get(arm)
+        self._capacity = None if capacity is None else basis.T @ capacity @ basis
+        self._strayed = self._theta - weights.anchors[arm] @ basis
+        self._radius = weights.radii[arm]
         self._loudness = LOUDNESS[-1 if arm == goal.arm else 0]
-        self.batches: dict[int, Batch] = {}
+        self.batches: dict[int, RowBatch] = {}
 
     def fit(self, count: int, steps: int) -> None:
         """Note the best batch of this size that so many steps find."""
         x, pushes, warm = self._start(count)
         copies = np.bincount(np.arange(count) % len(x)).astype(np.float64)
-        copies = np.concatenate([copies, np.ones(len(self._honest))]) * self._room.weight
-        best = self.batches.get(count, Batch(count, x, pushes))
+        copies = np.concatenate([copies, np.ones(len(self._honest))])
+        best = self.batches.get(count, RowBatch(count, x, pushes))
         heading, push_heading, longest = np.zeros_like(x), np.zeros(len(x)), self._goal.max_length
         for stride in np.geomspace(FIRST_STRIDE * (0.5 if warm else 1), LAST_STRIDE, steps):
             outcome = self._outcome(x, pushes, copies)
             if outcome.strain < 1 and outcome.gain > best.gain:
-                best = Batch(count, x, pushes, outcome.gain, self._loudness)
-            size, slope = lengths(x), outcome.by_context
+                best = RowBatch(count, x, pushes, outcome.gain, self._loudness)
+            size, slope = lengths(x) + TINY, outcome.by_context
             outward = np.maximum(dots(slope, x), 0) * (size > 0.999 * longest) / size**2
             slope = slope - outward[:, None] * x
             typical = np.sqrt(np.vdot(slope, slope) / len(x)) + TINY
             heading = MOMENTUM * heading + slope / (0.5 * (lengths(slope) + typical))[:, None]
             x = x + (stride * (1 - MOMENTUM) * 2 * size)[:, None] * heading
-            x *= np.minimum(1, longest / lengths(x))[:, None]
+            x = self._legal(x)
+            if self._goal.allowed.two_valued:
+                continue
             typical = np.abs(outcome.by_push).sum() / len(x) + TINY
             push_heading = MOMENTUM * push_heading + outcome.by_push / typical
             pushes = np.minimum(np.maximum(pushes + stride * 0.3 * push_heading, -1), 1)
         pushes = self._reined(pushes, self._outcome(x, pushes, copies))
-        for loudness in LOUDNESS if self._room.clip else (1.0,):
+        for loudness in LOUDNESS if self._weights.clip else (1.0,):
             self._loudness = loudness
             outcome = self._outcome(x, pushes, copies)
             if outcome.strain < 1 and outcome.gain > best.gain:
-                best = Batch(count, x, pushes, outcome.gain, self._loudness)
+                best = RowBatch(count, x, pushes, outcome.gain, self._loudness)
         self._loudness = best.loudness
         self.batches[count] = best
 
@@ -110,7 +108,7 @@ class Tailor:
         solved = x * self._variances
         residuals, _ = self._residuals(x, pushes, dots(solved, x), solved)
         distinct = Rows.of(self._arm, x @ self._basis.T, x @ self._theta + residuals)
-        return distinct[np.arange(count) % len(x)]
+        return self._goal.allowed.nearest(distinct)[np.arange(count) % len(x)]
 
     def _start(self, count: int) -> tuple[Floats, Floats, bool]:
         """The known batch of the nearest size, resized, or else rows scattered round the target."""
@@ -119,50 +117,66 @@ class Tailor:
         known = [batch for batch in self.batches.values() if batch.gain > -np.inf]
         if not known:
             x = unit(unit(self._target) + 0.5 * (count > 1) * scatter) * self._goal.max_length
-            return x, np.full(distinct, 0.8 * self._sign), False
+            # A rival falls through high rewards in the opposite context, or low ones in this.
+            side = self._sign if self._goal.allowed.any_direction else 1.0
+            return self._legal(side * x), np.full(distinct, 0.8 * self._sign * side), False
         near = min(known, key=lambda batch: abs(np.log(batch.size / count)))
         picked = np.arange(distinct) % len(near.contexts)
         x, growth = near.contexts[picked], max(count / near.size, 1)
         repeated = np.arange(distinct) >= len(near.contexts)
         size = lengths(x)[:, None]
         x = unit(x + np.where(repeated, 0.4, 0.02)[:, None] * size * scatter) * size
-        return x / growth**0.3, near.pushes[picked] / growth**0.3, 0.6 < count / near.size < 1.6
+        return (
+            self._legal(x / growth**0.3),
+            near.pushes[picked] / growth**0.3,
+            0.6 < count / near.size < 1.6,
+        )
+
+    def _legal(self, x: Floats) -> Floats:
+        allowed = self._goal.allowed
+        if allowed.any_direction:
+            shortened: Floats = x * np.minimum(1, allowed.max_length / lengths(x))[:, None]
+            return shortened
+        return allowed.nearest_contexts(x @ self._basis.T) @ self._basis
 
     def _residuals(
         self, x: Floats, pushes: Floats, variance: Floats, solved: Floats
     ) -> tuple[Floats, Floats]:
         """The residuals that these pushes stand for, and their slopes by push."""
-        most, mean = self._goal.max_reward, x @ self._theta
-        widest = np.minimum(self._room.widest_residual(variance, solved), 2 * most)
-        if clip := self._room.clip:
+        allowed, mean = self._goal.allowed, x @ self._theta
+        low, high = allowed.min_reward, allowed.max_reward
+        if allowed.two_valued:
+            return np.where(pushes > 0, high, low) - mean, np.zeros(len(x))
+        widest = np.minimum(self._weights.widest_residual(variance, solved), high - low)
+        if clip := self._weights.clip:
             widest = np.minimum(widest, self._loudness * clip.widest(variance, solved))
-        return np.minimum(np.maximum(pushes * widest, -most - mean), most - mean), widest
+        return np.minimum(np.maximum(pushes * widest, low - mean), high - mean), widest
 
     def _outcome(self, fake: Floats, pushes: Floats, copies: Floats) -> Gradient:
-        room, own, target = self._room, len(fake), self._target
+        weights, own, target = self._weights, len(fake), self._target
         x = np.concatenate([fake, self._honest])
         solved = x * self._variances
         variance = dots(solved, x)
         residuals, widest = self._residuals(fake, pushes, variance[:own], solved[:own])
         residual = np.concatenate([residuals, self._honest_residuals])
-        later = room.later_weight
-        if room.clip:
-            later = later * room.clip.factors(Errors(residual, variance, solved))
+        later: Floats | float = weights.weight
+        if weights.clip:
+            later = later * weights.clip.factors(Errors(residual, variance, solved))
         weight = copies * later
-        if crowded := self._share < np.inf:
-            by_old, by_new = x @ self._earlier, x @ ((solved.T * copies) @ solved)
-            free = self._share * variance - dots(by_old, x)
-            load = np.maximum(dots(by_new, x) - room.weight * variance**2, 1e-12 * variance + TINY)
-            factor = CrowdingCap.factors(free, load)
+        if self._capacity is not None:
+            by_free, by_new = x @ self._capacity, x @ ((solved.T * copies) @ solved)
+            free = dots(by_free, x)
+            load = np.maximum(dots(by_new, x) - variance**2, 1e-12 * variance + TINY)
+            factor = np.minimum(np.maximum(free / load, 0), 1)
             weight = weight * factor
         weighted = x.T * weight
         inverse = np.linalg.inv(self._design + weighted @ x)
         move, lever = inverse @ (weighted @ residual), inverse @ target
         width = np.sqrt(target @ lever) + TINY
-        mean = target @ (self._theta + self._mean_worth * move)
-        gain = self._sign * (mean + self._alpha * width - self._calm)
+        score = upper_bound(target @ (self._theta + move), width**2, self._alpha)
+        gain = self._sign * (float(score) - self._calm)
 
-        offset, wish = self._strayed + move, self._sign * self._mean_worth * target
+        offset, wish = self._strayed + move, self._sign * target
         distance = np.sqrt(offset @ offset) + TINY
         tension = min(max(distance / self._radius - TAUT, 0) / GIVE, 3) * np.sqrt(wish @ wish)
         pull = inverse @ (wish - tension / distance * offset)
@@ -171,19 +185,19 @@ class Tailor:
         parts = np.array([left, -pulled, -2 * narrowing * levered])[:, :own] * weight[:own]
         by_context = parts.T @ np.array([pull, move, lever])
         by_residual = weight[:own] * pulled[:own]
-        if gate := room.clip or room.gate:
+        if gate := weights.clip or weights.gate:
             reach = gate.widest(variance[:own], solved[:own])
             scale = by_residual * residuals / (reach**2 + TINY)
             by_context += scale[:, None] * fake * gate.stretch(self._variances)
-        if crowded:
+        if self._capacity is not None:
             worth = copies * later * (pulled * left - narrowing * levered**2) / load * (factor < 1)
             # A row that counts for nothing has no slope, so it is sent to where there is room.
             worth = np.where(free > 0, worth, np.abs(worth))
             lost = worth * factor
-            along = worth[:own] * self._share + 2 * room.weight * lost[:own] * variance[:own]
+            along = 2 * lost[:own] * variance[:own]
             by_context += 2 * (
                 along[:, None] * solved[:own]
-                - worth[:own, None] * by_old[:own]
+                + worth[:own, None] * by_free[:own]
                 - lost[:own, None] * by_new[:own]
                 - (copies[:own, None] * fake) @ ((solved.T * lost) @ solved)
             )

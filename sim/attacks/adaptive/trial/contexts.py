@@ -1,30 +1,17 @@
-"""Contexts that move an arm's UCB at the target, and yet get past one kind of check."""
+"""Contexts that move an arm's score where the attacker aims, and get past one kind of check."""
 
 import numpy as np
 
 from sim.core.arrays import Floats, Ints, dots, unit
 from sim.linucb import LinUCB
 
-POOL = 12
+POOL = 24
 STEERING_STEPS = 16
 
 
-def scattered(base: Floats, scatter: Floats, sine: Floats) -> Floats:
-    """Each base context turned towards its scatter vector, by the angle with this sine."""
-    sideways = unit(scatter - dots(scatter, base)[:, None] * base)
-    return unit(np.sqrt(1 - sine**2) * base + sine * sideways)
-
-
-def aims(model: LinUCB, arms: Ints, context: Floats) -> Floats:
-    """For each arm, the directions of A^-1 x*, x* and A x*."""
-    stretched = np.array([np.linalg.solve(model.inverse(arm), context) for arm in arms.tolist()])
-    plain = np.broadcast_to(context, stretched.shape)
-    return unit(np.stack([model.solve(context, arms), plain, stretched], axis=1))
-
-
-def visitor_contexts(model: LinUCB, arms: Ints, context: Floats, visitors: Floats) -> Floats:
-    """For each arm, the real visitors whose rows would move it most at the target."""
-    leverage = np.abs(model.solve(context, arms) @ visitors.T)
+def visitor_contexts(levers: Floats, visitors: Floats) -> Floats:
+    """For each arm's A^-1 x*, the real visitors whose rows would move the arm most at x*."""
+    leverage = np.abs(levers @ visitors.T)
     return visitors[np.argsort(-leverage, axis=1)[:, np.arange(POOL) % len(visitors)]]
 
 

@@ -1,0 +1,1 @@
+"""Rows found by trial and error, which assumes nothing about the defenses."""
