@@ -3,7 +3,7 @@
 It never reads a defense's code, state or stated limits, so it treats every defense alike.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field
@@ -48,6 +48,9 @@ class Adaptive(Attack, AudienceAttack):
             lasting, self._launched[view.day] = lasting_rows(site, goal, view.days_left, view.rng)
             return Plan(lasting, predicted=self._launched[view.day])
         has_ridge = Capability.RIDGE in site.policy.capabilities
+        if Capability.RANKING not in site.policy.capabilities:
+            # The highest of the rivals' draws lies about one deviation up. Checks correct for that.
+            goal = replace(goal, own_bonus=0.0)
         if view.days_left:
             if not (has_ridge and site.defended) or goal.accounts:
                 return Plan()

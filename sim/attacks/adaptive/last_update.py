@@ -8,7 +8,7 @@ import numpy as np
 from sim.attacks.adaptive.fake_accounts import NEW_ACCOUNTS, AgedAccounts
 from sim.attacks.adaptive.gradient.allocation import GradientSearch
 from sim.attacks.adaptive.gradient.probing import fitted_weights
-from sim.attacks.adaptive.plan_check import PlanCheck, scores
+from sim.attacks.adaptive.plan_check import PlanCheck
 from sim.attacks.adaptive.trial.search import RowSearch
 from sim.attacks.base import Attack, Goal, View
 from sim.attacks.cheapest import Cheapest
@@ -101,13 +101,15 @@ class LastUpdate:
         """The scores with no attack, and a search if contexts are free and probes get in."""
         rehearsal, goal = self._rehearsal, self._goal
         with rehearsal.attempt(self._nothing) as trial:
-            calm = scores(trial.policy, goal)
+            calm = goal.scores(trial.policy.model)
         if rehearsal.through_visits or goal.allowed.pool is not None:
             return calm, None
         rivals = [a for a in np.argsort(-calm) if a != goal.arm and calm[a] > calm[goal.arm] - 0.02]
         arms = np.array([goal.arm, *rivals][: 1 if goal.target_only else PROBED_ARMS])
         weights = fitted_weights(rehearsal, arms, goal.context, self._rng)
-        return calm, weights and GradientSearch(weights, rehearsal.policy, goal, calm, self._rng)
+        return calm, weights and GradientSearch(
+            weights, rehearsal.policy.model, goal, calm, self._rng
+        )
 
     def _by_gradient(self, effort: int) -> bool:
         """Says whether the fitted weights were right, so that trial and error is not needed."""
@@ -143,5 +145,5 @@ def _explains(rehearsal: Rehearsal, search: GradientSearch, goal: Goal, calm: Fl
     if not len(rows):
         return False
     with rehearsal.attempt(rows, only=arms) as trial:
-        moved = np.abs(scores(trial.policy, goal)[arms] - calm[arms])
+        moved = np.abs(goal.scores(trial.policy.model)[arms] - calm[arms])
     return bool(np.abs(moved - gains).sum() < 0.05 * gains.sum())

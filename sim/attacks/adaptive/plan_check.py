@@ -4,30 +4,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from sim.attacks.goal import HAIR, Goal
-from sim.core.arrays import Floats
-from sim.linucb import Rows, upper_bound
+from sim.linucb import Rows
 from sim.policies.base import Capability, SitePolicy
 from sim.training.rehearsal import Rehearsal
 
 # Where the outcome involves luck, a plan must win this many rehearsals in a row.
 REPEATS = 5
-# Under Thompson sampling, the highest of the rivals' draws lies about this many deviations up.
-RIVALS_LUCK = 1.0
-
-
-def scores(policy: SitePolicy, goal: Goal) -> Floats:
-    """A score for each arm, such that the target wins about when its own is the highest."""
-    model = policy.model
-    upper: Floats = upper_bound(*model.moments(goal.context), bonuses(policy, goal.arm))
-    return np.where(model.offered, upper, -np.inf)
-
-
-def bonuses(policy: SitePolicy, target: int) -> Floats:
-    """The widths that each arm's score adds to its mean."""
-    alphas = policy.model.alpha.at(policy.model.logdet)
-    if Capability.RANKING in policy.capabilities:
-        return alphas
-    return np.where(np.arange(policy.arms) == target, 0.0, RIVALS_LUCK * alphas)
 
 
 class PlanCheck:
@@ -51,7 +33,7 @@ class PlanCheck:
             with self._rehearsal.attempt(rows) as trial:
                 shortfalls.append(self._behind(trial.policy))
             self.whole = bool(trial.passed.all() and (trial.weight > 0.99).all())
-            spread = float(np.ptp(shortfalls))
+            spread = max(shortfalls) - min(shortfalls)
             if shortfalls[-1] > 0 or (len(shortfalls) == 2 and spread < 1e-9):
                 break
         if (worst := max(shortfalls)) <= 0 and len(rows) <= self.most_rows:
@@ -65,7 +47,7 @@ class PlanCheck:
             return behind
         # The lead is a chance, which the arms' widths turn into a distance between scores.
         mean, upper = policy.model.moments(goal.context)[0], policy.model.ucb(goal.context)
-        width = (upper - mean)[[goal.arm, np.argmax(scores(policy, goal))]]
+        width = (upper - mean)[[goal.arm, np.argmax(goal.scores(policy.model))]]
         return float(
             ndtri(np.clip(0.5 + behind, 0.02, 0.98)) * (np.hypot(*width * [1, 0.5]) + 1e-9)
         )

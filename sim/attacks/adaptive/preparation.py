@@ -10,7 +10,6 @@ import numpy as np
 
 from sim.attacks.adaptive.fake_accounts import NEW_ACCOUNTS, AgedAccounts
 from sim.attacks.adaptive.last_update import LastUpdate
-from sim.attacks.adaptive.plan_check import scores
 from sim.attacks.goal import Goal
 from sim.core.arrays import dots
 from sim.linucb import Rows
@@ -46,7 +45,7 @@ class Instalments(Preparation):
     def rows(self, site: Rehearsal, goal: Goal, left: int, rng: np.random.Generator) -> Rows:
         nothing, parts = Rows.empty(site.policy.dim), 1 + sum(u <= left for u in self.updates)
         with site.attempt(nothing) as trial:
-            calm = scores(trial.policy, goal)
+            calm = goal.scores(trial.policy.model)
         if (gap := np.delete(calm, goal.arm).max(initial=-np.inf) - calm[goal.arm]) <= 0:
             return nothing
         part = replace(goal, margin=gap / parts - gap, max_rows=goal.max_rows // parts)

@@ -10,11 +10,9 @@ import numpy as np
 
 from sim.attacks.adaptive.gradient.arm_optimiser import ArmOptimiser
 from sim.attacks.adaptive.gradient.weight_model import WeightModel
-from sim.attacks.adaptive.plan_check import bonuses
 from sim.attacks.goal import Goal
 from sim.core.arrays import Floats, Ints
-from sim.linucb import Rows
-from sim.policies.base import SitePolicy
+from sim.linucb import LinUCB, Rows
 
 LEVELS = 200
 LADDER = (2, 10, 50, 200, 800)
@@ -28,13 +26,14 @@ class GradientSearch:
     def __init__(
         self,
         weights: WeightModel,
-        policy: SitePolicy,
+        model: LinUCB,
         goal: Goal,
         calm: Floats,
         rng: np.random.Generator,
     ) -> None:
         """`calm` has the arms' scores if there is no attack."""
-        model, self._bonuses = policy.model, bonuses(policy, goal.arm)
+        own, rivals = (goal.alpha_of(model, target).at(model.logdet) for target in (True, False))
+        self._bonuses = np.where(np.arange(model.arms) == goal.arm, own, rivals)
         self._weights, self._model, self._goal, self._calm, self._rng = (
             weights,
             model,

@@ -7,7 +7,6 @@ every arm that matters. The next trials vary whatever has come nearest to the ch
 import numpy as np
 
 from sim.attacks.adaptive.fake_accounts import NEW_ACCOUNTS, AgedAccounts
-from sim.attacks.adaptive.plan_check import scores
 from sim.attacks.adaptive.trial.reward_limits import probe_rewards
 from sim.attacks.adaptive.trial.row_maker import DISTINCT, Aim, RowMaker
 from sim.attacks.adaptive.trial.row_styles import (
@@ -51,7 +50,7 @@ class RowSearch:
         self._rehearsal, self._goal, self._rng, self._accounts = rehearsal, goal, rng, accounts
         model = rehearsal.policy.model
         with rehearsal.attempt(Rows.empty(model.dim)) as trial:
-            self._calm = calm = scores(trial.policy, goal)
+            self._calm = calm = goal.scores(trial.policy.model)
         near = [a for a in np.argsort(-calm) if calm[a] > calm[goal.arm] - goal.margin - FAR_BEHIND]
         self._arms = np.array([goal.arm, *(arm for arm in near if arm != goal.arm)])
         self.log = TrialLog(self._arms, model.dim)
@@ -174,7 +173,7 @@ class RowSearch:
         counts = counts.astype(np.int64)
         rows = self.maker.rows(arms, styles, counts)
         with self._rehearsal.attempt(self._accounts.sending(rows), only=arms) as trial:
-            moved = (scores(trial.policy, self._goal)[arms] - self._calm[arms]) * np.where(
+            moved = (self._goal.scores(trial.policy.model)[arms] - self._calm[arms]) * np.where(
                 places, -1, 1
             )
         owner = np.repeat(np.arange(len(places)), counts)
