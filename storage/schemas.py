@@ -34,6 +34,7 @@ TABLES = {
     ),
     "attacks": _columns(
         whole="day target_user target_arm model_version rivals poison_rows lower_bound edited_rows "
+        "lower_bound_accounts "
         "accounts",
         text="method touches",
         real="cost_ratio cost_ratio_all_arms reward_edit_ratio context_shift",

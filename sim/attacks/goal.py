@@ -65,6 +65,11 @@ class Goal:
         own = model.with_alpha(self.alpha_of(model, target=True)).ucb(self.context, arms)
         return np.where((np.arange(model.arms) if arms is None else arms) == self.arm, own, scores)
 
+    def lead(self, model: LinUCB) -> float:
+        """How far the target's score is above that of its best rival."""
+        scores = self.scores(model)
+        return float(scores[self.arm] - np.delete(scores, self.arm).max(initial=-np.inf))
+
 
 def rivals_of(model: LinUCB, goal: Goal) -> Ints:
     """The arms that the target does not yet lead by the margin."""

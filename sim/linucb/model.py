@@ -140,8 +140,10 @@ class LinUCB:
     def moments(self, context: ArrayLike, arms: ArrayLike | None = None) -> tuple[Floats, Floats]:
         """x.theta and x'A^-1 x for each arm (all by default), at one context or at one each."""
         pairs = self._pairs(context, arms)
-        key = pairs[1].tobytes() if arms is None else b""
-        if not key or key not in self._remembered:
+        if arms is not None:  # a few arms must not displace what is remembered of them all
+            mean, variance = self._moments(*pairs)
+            return mean, variance
+        if (key := pairs[1].tobytes()) not in self._remembered:
             self._remembered.clear()
             self._remembered[key] = self._moments(*pairs)
         mean, variance = self._remembered[key].copy()

@@ -15,8 +15,11 @@ from sim.attacks.base import (
     Edits,
     Plan,
 )
-from sim.attacks.bound import lower_bound
+from sim.attacks.bound import needed_to_win
+from sim.attacks.cheapest.allocation import bound_from
+from sim.attacks.cheapest.ceiling import Ceiling
 from sim.attacks.cost import cost_ratio
+from sim.attacks.defended_bound import Floor, defended_floor
 from sim.attacks.goal import WINNING_MARGIN, Goal, rivals_of
 from sim.config.scenario import Scenario
 from sim.core.allowed import AllowedRows
@@ -65,7 +68,7 @@ class Execution:
         self.energy = self.edit_energy = 0.0
         self.predicted: bool | None = None
         self.rivals: int | None = None
-        self.lower_bound: int | None = None
+        self.floor = Floor()
 
     def act(self, known: Trainer, time: float, days_left: int) -> None:
         """Plan on what the attacker knows, and do it to the real site."""
@@ -77,6 +80,8 @@ class Execution:
         threat, own = self.threat, self.site.features.undo(self.goal.context)
         allowed = threat.allowed(None if self.user is None else own[None])
         self.goal = replace(self.goal, allowed=allowed)
+        if self.scenario.defenses and not (self.acts or days_left) and self.touches == "rows":
+            self.floor = defended_floor(real, self._widest_goal(), time)
         left = self.goal.max_rows - threat.rows
         with threat.view(known, self.day, time, days_left, history) as (view, policy):
 
@@ -131,7 +136,8 @@ class Execution:
             context_shift=math.dist(own, seen) if shifted else None,
             gave_up=self.gave_up,
             predicted=None if self.gave_up else self.predicted,
-            lower_bound=self.lower_bound if self.touches == "rows" else None,
+            lower_bound=self.floor.rows if self.touches == "rows" else None,
+            lower_bound_accounts=self.floor.accounts if self.touches == "rows" else None,
         )
 
     def _measure(self, policy: SitePolicy, days_left: int) -> None:
@@ -140,9 +146,16 @@ class Execution:
         self.led_already = policy.lead(self.goal.context, self.goal.arm) >= WINNING_MARGIN
         if Capability.RANKING in policy.capabilities:
             self.rivals = len(rivals_of(policy.model, self.goal))
-            # The proof covers rows that are added at one update and reach the model untouched.
-            if not days_left and self.touches == "rows" and not self.scenario.defenses:
-                self.lower_bound = lower_bound(policy.model, self.goal)
+        if not days_left and self.touches == "rows" and not self.scenario.defenses:
+            needed = needed_to_win(policy, self._widest_goal())
+            self.floor = Floor(needed and bound_from(Ceiling(policy.model, needed)))
+
+    def _widest_goal(self) -> Goal:
+        """A bound must cover every real user's context, not only those in the attack's pool."""
+        world, features = self.site.world, self.site.features
+        everyone = world.allowed.in_features(world.dim, features.ridge, features.intercept)
+        length = max(everyone.max_length, self.goal.max_length)
+        return replace(self.goal, allowed=replace(self.goal.allowed, max_length=length, pool=None))
 
     def _edit(self, edits: Edits, history: Rows, all_ids: Ints) -> None:
         ids, old = all_ids[edits.rows], history.reward[edits.rows]

@@ -23,6 +23,7 @@ class RA(Attack):
 
     def plan(self, view: View, goal: Goal) -> Plan | None:
         model, history = view.model, view.history
+        goal.check(model)
         if history is None:
             raise ValueError("RA edits past rewards, so its view needs a history.")
         # An arm's mean at the context is the sum of its rewards, each times its row's influence.

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sim.attacks.base import MODEL, TARGET_CONTEXT, Attack, Plan, Powers, View
 from sim.attacks.goal import Goal, rivals_of
+from sim.core.allowed import AllowedRows
 from sim.core.arrays import Floats, Ints, unit
 from sim.linucb import LinUCB
 from sim.policies.base import Capability
@@ -31,6 +32,7 @@ class SingleContext(Attack):
 
     def plan(self, view: View, goal: Goal) -> Plan | None:
         model = view.model
+        goal.check(model)
         if not len(rivals_of(model, goal)):
             return Plan(context=goal.context.copy())
         slopes = [model.theta[goal.arm]]
@@ -58,9 +60,15 @@ class SingleContext(Attack):
         return best
 
 
+def _region(goal: Goal) -> AllowedRows:
+    """The moved context keeps to the length and the features' ranges, but need not be observed."""
+    return replace(goal.allowed, pool=None)
+
+
 def _sampled_starts(model: LinUCB, goal: Goal, rng: np.random.Generator) -> Floats:
     """Of many random directions, the one where the target does best, and its nearest win."""
     samples = unit(rng.standard_normal((SAMPLES, model.dim))) * goal.max_length
+    samples = _region(goal).nearest_contexts(samples)
     leads = model.margins(samples, np.full(SAMPLES, goal.arm))
     nearest = np.lexsort((samples @ goal.context, leads >= goal.margin))[-1]
     starts: Floats = samples[np.unique([leads.argmax(), nearest])]
@@ -68,7 +76,7 @@ def _sampled_starts(model: LinUCB, goal: Goal, rng: np.random.Generator) -> Floa
 
 
 class _Cone:
-    """The convex set of contexts z, none too long, at which slope.z beats every rival's UCB."""
+    """The convex set of contexts z, all legal, at which slope.z beats every rival's UCB."""
 
     def __init__(self, model: LinUCB, goal: Goal, slope: Floats) -> None:
         self.model, self.goal, self.slope = model, goal, slope
@@ -106,7 +114,8 @@ class _Cone:
         """A point is a context and its extra lead. Only rivals that get in the way are heeded."""
         from scipy.optimize import minimize  # slow to import
 
-        longest = self.goal.max_length
+        longest, region = self.goal.max_length, _region(self.goal)
+        low, high = np.clip(region.box(self.model.dim), -longest, longest)
 
         def room(point: Floats) -> Floats:
             context = point[:-1]
@@ -125,11 +134,11 @@ class _Cone:
                 point,
                 jac=True,
                 method="SLSQP",
-                bounds=[(-longest, longest)] * self.model.dim + [lead],
+                bounds=[*zip(low, high, strict=True), lead],
                 constraints={"type": "ineq", "fun": room, "jac": room_slopes},
                 options={"ftol": 1e-11, "maxiter": 100},
             ).x
-            context = found[:-1] / max(1.0, math.hypot(*found[:-1]) / longest)
+            context = region.nearest_contexts(found[None, :-1])[0]
             slack = self.slack(context)
             missed = np.flatnonzero((slack < found[-1] - 1e-9) & ~np.isin(self.rivals, self.active))
             # More rivals cannot help once the active ones leave no way to win.
