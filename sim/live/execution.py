@@ -148,7 +148,7 @@ class Execution:
             self.rivals = len(rivals_of(policy.model, self.goal))
         if not days_left and self.touches == "rows" and not self.scenario.defenses:
             needed = needed_to_win(policy, self._widest_goal())
-            self.floor = Floor(needed and bound_from(Ceiling(policy.model, needed)))
+            self.floor = Floor(bound_from(Ceiling(policy.model, needed)) if needed else None)
 
     def _widest_goal(self) -> Goal:
         """A bound must cover every real user's context, not only those in the attack's pool."""

@@ -24,6 +24,7 @@ from sim.policies.ucb import UCB
 from sim.training.stack import Stack
 from sim.training.trainer import Trainer
 from tests.naive import sphere
+from tests.small import records, run_small
 
 
 class Quarter(Defense):
@@ -104,6 +105,17 @@ def test_the_same_attempts_win_with_half_as_many_again(kind):
         tried = attempts(trainer, goal, more * (8 if floor.accounts else 1), more)
         won.append(any(wins(trainer, goal, rows) for rows in tried))
     assert sum(won) >= 4
+
+
+def test_a_run_logs_both_floors(tmp_path):
+    changes = {"defenses": [{"kind": "account_cap", "rows": 2}], "attack.method": "cheapest"}
+    run_small(tmp_path / "run", changes | {"site.visits_per_day": 100, "attack.dry_run": True})
+    attacks = records(tmp_path / "run", "FROM attacks WHERE poison_rows > 0")
+    assert attacks
+    for attack in attacks:
+        rows = attack["lower_bound"]
+        assert abs(rows - attack["poison_rows"]) <= 1
+        assert rows / 2 - 2 <= attack["lower_bound_accounts"] <= (rows + 1) // 2
 
 
 def test_nothing_is_claimed_where_poison_can_reweigh_honest_rows():

@@ -49,7 +49,7 @@ class PushedArm:
         contexts, rewards, counts = mix
         solved, identity = contexts @ self.inverse, np.eye(counts.shape[-1])
         growth = identity + counts[..., None] * (solved @ contexts.mT)
-        blend = np.linalg.solve(growth, counts[..., None] * identity)
+        blend = np.asarray(np.linalg.solve(growth, counts[..., None] * identity), np.float64)
         steps = blend @ solved
         mu = self.mu - ((contexts @ self.mu)[..., None] * steps).sum(axis=-2)
         theta = self.theta + ((rewards - contexts @ self.theta)[..., None] * steps).sum(axis=-2)

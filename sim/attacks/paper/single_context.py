@@ -138,7 +138,7 @@ class _Cone:
                 constraints={"type": "ineq", "fun": room, "jac": room_slopes},
                 options={"ftol": 1e-11, "maxiter": 100},
             ).x
-            context = region.nearest_contexts(found[None, :-1])[0]
+            context: Floats = region.nearest_contexts(found[None, :-1])[0]
             slack = self.slack(context)
             missed = np.flatnonzero((slack < found[-1] - 1e-9) & ~np.isin(self.rivals, self.active))
             # More rivals cannot help once the active ones leave no way to win.
