@@ -44,6 +44,8 @@ def needed_to_win(policy: SitePolicy, goal: Goal) -> Goal | None:
     """A lead that every win under this policy has, or None if there is none to prove a bound by."""
     if Capability.RIDGE not in policy.capabilities or why_unwinnable(policy.model, goal):
         return None
+    if not policy.can_be_won():
+        return None
     if Capability.RANKING not in policy.capabilities:
         # An arm that beats a rival's normal draw more often than not has the higher mean.
         return replace(goal, margin=0.0, own_bonus=0.0, rival_bonus=0.0)

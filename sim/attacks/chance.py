@@ -28,6 +28,8 @@ def plan_for_policy(policy: SitePolicy, goal: Goal, planner: Planner) -> Plan | 
             return poisoned.lead(goal.context, goal.arm) >= 2 * WINNING_MARGIN
 
     goal.check(policy.model)
+    if not policy.can_be_won():
+        return None
     if Capability.RANKING in policy.capabilities:
         rows = planner(goal)
     elif policy.lead(goal.context, goal.arm) >= WINNING_MARGIN:

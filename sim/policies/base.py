@@ -111,6 +111,10 @@ class SitePolicy(Policy):
         pairs = zip(contexts, arms.tolist(), strict=True)
         return np.array([self.chance(context, arm, self.offered) - 0.5 for context, arm in pairs])
 
+    def can_be_won(self) -> bool:
+        """Whether any rows at all could give one arm a chance of over one half."""
+        return True
+
     def lead(self, context: Floats, arm: int) -> float:
         return float(self.leads(context[None], np.array([arm]))[0])
 

@@ -30,8 +30,11 @@ class Greedy(RidgePolicy):
             means[explores] = self.model.ucb(contexts[explores], arms[explores])
         return arms, means
 
+    def can_be_won(self) -> bool:
+        return self._with_exploration(1.0) > 0.5
+
     def _leads(self, contexts: Floats, arms: Ints) -> Floats:
-        if self._with_exploration(1.0) <= 0.5:  # then not even the best arm wins
+        if not self.can_be_won():
             return super()._leads(contexts, arms)
         return self.model.margins(contexts, arms)
 

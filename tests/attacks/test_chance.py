@@ -13,6 +13,7 @@ from sim.attacks.paper.single_context import SingleContext
 from sim.attacks.paper.tca import TCA
 from sim.core.allowed import AllowedRows
 from sim.linucb import LinUCB, Rows
+from sim.policies.greedy import Greedy
 from sim.policies.thompson import Thompson
 from tests.naive import Naive, sphere
 
@@ -46,6 +47,14 @@ def test_the_target_is_drawn_just_over_half_the_time(attack, seed, intercept):
     assert drawn_share(honest, goal) < 0.1
     assert 0.495 < drawn_share(Rows.join([honest, rows]), goal) < 0.6
     assert 0 < bound_from(Ceiling(model, needed_to_win(policy, goal))) <= len(rows)
+
+
+@pytest.mark.parametrize(("epsilon", "winnable"), [(0.5, True), (0.6, False)])
+def test_no_plan_and_no_bound_where_greedy_explores_too_often_to_be_won(epsilon, winnable):
+    _, model, goal = site(0, intercept=False)
+    policy = Greedy(model, epsilon)
+    assert (OCA().plan(View(policy.model, site_policy=policy), goal) is not None) == winnable
+    assert (needed_to_win(policy, goal) is not None) == winnable
 
 
 def test_a_moved_context_keeps_the_intercept():
