@@ -64,7 +64,7 @@ class AudienceOptimiser(AudienceAttack):
         counts = schedule.counts(budget, np.zeros(len(schedule.contexts), np.int64))[1:]
         rewards = goal.allowed.nearest_rewards(schedule.rewards)
         rows = Rows.of(goal.arm, schedule.contexts, rewards)
-        days = _whole(counts.ravel()).reshape(counts.shape)
+        days = whole_counts(counts.ravel()).reshape(counts.shape)
         return [rows[np.repeat(np.arange(len(rows)), day)] for day in days]
 
     def _optimise(
