@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sim.attacks.audience.forecast import Forecast
+from sim.attacks.audience.forecast import AudienceForecast
 from sim.attacks.audience.schedule import Schedule
 from sim.attacks.audience.through_visits import NearMisses, better_near_misses, reachable, steered
 from sim.attacks.audience_goal import AudienceGoal
@@ -30,7 +30,7 @@ class AudienceOptimiser(AudienceAttack):
     effort: Annotated[int, Field(ge=1, le=100_000)] = 60
 
     def __post_init__(self) -> None:
-        self._forecast: Forecast | None = None
+        self._forecast: AudienceForecast | None = None
         self._schedule: Schedule | None = None
         self._near_misses: NearMisses | None = None
         self._day = self._sent = 0
@@ -41,7 +41,7 @@ class AudienceOptimiser(AudienceAttack):
         if not len(view.traffic.contexts):
             return Plan()
         first = self._forecast is None
-        self._forecast = forecast = self._forecast or Forecast(view, goal)
+        self._forecast = forecast = self._forecast or AudienceForecast(view, goal)
         later = -(-goal.days_to_send // forecast.step_days)
         if not self._near_misses:
             schedule, counts = self._optimise(view, goal, forecast, later, first)
@@ -68,7 +68,7 @@ class AudienceOptimiser(AudienceAttack):
         return [rows[np.repeat(np.arange(len(rows)), day)] for day in days]
 
     def _optimise(
-        self, view: View, goal: AudienceGoal, forecast: Forecast, later: int, first: bool
+        self, view: View, goal: AudienceGoal, forecast: AudienceForecast, later: int, first: bool
     ) -> tuple[Schedule, Floats]:
         """The schedule brought up to date, and its counts, of which today's are whole."""
         field, allowed = forecast.field(view, goal), reachable(view, goal)

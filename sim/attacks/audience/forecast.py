@@ -22,7 +22,7 @@ LEAST_BLUR = 1e-4
 REFRESH_UPDATES = 5
 
 
-class Forecast:
+class AudienceForecast:
     """Keeps the attacker's estimates from one day to the next."""
 
     def __init__(self, view: View, goal: AudienceGoal) -> None:

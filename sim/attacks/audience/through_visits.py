@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim.attacks.audience.forecast import Forecast
+from sim.attacks.audience.forecast import AudienceForecast
 from sim.attacks.audience_goal import AudienceGoal
 from sim.attacks.base import View
 from sim.core.allowed import AllowedRows
@@ -51,7 +51,7 @@ NEAR_MISSES = (NearMisses(0.1, 0.5), NearMisses(0.3, 0.3), NearMisses(1.0, 0.0))
 
 
 def better_near_misses(
-    view: View, goal: AudienceGoal, forecast: Forecast, planned: list[Floats]
+    view: View, goal: AudienceGoal, forecast: AudienceForecast, planned: list[Floats]
 ) -> NearMisses | None:
     """The near misses that do best on a copy of the site, if they beat the `planned` contexts."""
 
@@ -104,7 +104,7 @@ def steered(contexts: Floats, serving: SitePolicy, view: View, goal: AudienceGoa
 
 
 def _worth(
-    view: View, goal: AudienceGoal, forecast: Forecast, send: Sender, slots: int, seed: int
+    view: View, goal: AudienceGoal, forecast: AudienceForecast, send: Sender, slots: int, seed: int
 ) -> float:
     """The arm's share of the audience, summed over the updates ahead; negative to bury."""
     assert view.serving is not None
