@@ -15,14 +15,18 @@ from sim.linucb import upper_bound
 SHORTLIST = 128
 ROUNDS = 3
 MOVES = 40
+# Past this count, a fresh start in a large pool takes long and seldom beats the smaller mix.
+FRESH_STARTS = 8
 
 
 def best_in_pool(arm: PushedArm, allowed: AllowedRows, count: int, smaller: Mix | None) -> Mix:
     """At most `count` rows. `smaller` is the best mix of half as many or more, to start from."""
     pool = allowed.pool
     assert pool is not None
-    found = []
-    for mix in [Mix(pool[:0], np.empty(0), np.empty(0))] + ([smaller] if smaller else []):
+    found, starts = [], [smaller] if smaller else []
+    if not (smaller and count > FRESH_STARTS and len(pool) > SHORTLIST):
+        starts.insert(0, Mix(pool[:0], np.empty(0), np.empty(0)))
+    for mix in starts:
         mix = mix.scaled(count / max(mix.counts.sum(), count / 2))
         for _ in range(ROUNDS if len(pool) > SHORTLIST else 1):
             last, mix = mix, _exchange(arm, _candidates(arm, allowed, pool, mix, count))
