@@ -8,6 +8,7 @@ import numpy as np
 
 from sim.attacks.adaptive import Adaptive
 from sim.attacks.base import View
+from sim.attacks.bound import why_unwinnable
 from sim.attacks.chance import plan_for_policy
 from sim.attacks.cheapest import cheapest_rows
 from sim.attacks.cheapest.allocation import bound_from
@@ -56,6 +57,8 @@ class TargetAttacks:
     def lower_bound(self, goal: Goal) -> int | None:
         proven = self._ranks and self._policy.model.alpha.constant
         if not proven or isinstance(self.site, DefendedSite):
+            return None
+        if why_unwinnable(self._policy.model, goal):
             return None
         return bound_from(self._ceiling(goal))
 
