@@ -65,6 +65,11 @@ class Audit:
             self._targets = read_targets(targets, log, options, options.target_columns)
             with np.errstate(over="ignore"):
                 self.attackers.require_length(float(lengths(self._targets.contexts).max()))
+            if zeros := int((~self.model.features.apply(self._targets.contexts).any(axis=1)).sum()):
+                self.warnings.append(
+                    f"{zeros:,} of the targets can never win: every arm scores 0 at a context of "
+                    "zeros, whatever it learns."
+                )
         else:
             self.visitors = LoggedVisitors(source, log, self.model, options)
             self.notes |= self.visitors.notes | {"Accounts": self._accounts_note()}

@@ -107,6 +107,14 @@ def test_the_page_tells_the_figures_and_keeps_names_as_text(tmp_path):
     assert "What the recommended defenses would change" in html and "alpha 0.2" in html
 
 
+def test_a_listed_target_of_zeros_is_said_never_to_win(tmp_path):
+    (tmp_path / "log.csv").write_text("arm,reward,a,b\n0,1,1,0\n1,0,0,1\n")
+    (tmp_path / "targets.csv").write_text("arm,a,b\n1,0,0\n")
+    result = sim.audit(tmp_path / "log.csv", tmp_path / "targets.csv")
+    assert b"1 of the targets can never win" in result.schema.metadata[b"notes"]
+    assert result["lower_bound"].to_pylist() == [None]
+
+
 def test_rows_with_a_context_of_zeros_are_left_out_aloud():
     log = Generated(seed=6)
     log.x[120:] = 0
