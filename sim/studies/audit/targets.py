@@ -8,7 +8,7 @@ import numpy as np
 
 from sim.attacks.adaptive import Adaptive
 from sim.attacks.base import View
-from sim.attacks.bound import why_unwinnable
+from sim.attacks.bound import needed_to_win
 from sim.attacks.chance import plan_for_policy
 from sim.attacks.cheapest import cheapest_rows
 from sim.attacks.cheapest.allocation import bound_from
@@ -55,12 +55,11 @@ class TargetAttacks:
         return int((model if self._ranks else model.with_alpha(0.0)).ucb(goal.context).argmax())
 
     def lower_bound(self, goal: Goal) -> int | None:
-        proven = self._ranks and self._policy.model.alpha.constant
-        if not proven or isinstance(self.site, DefendedSite):
+        needed = needed_to_win(self._policy, goal)
+        if needed is None or isinstance(self.site, DefendedSite):
             return None
-        if why_unwinnable(self._policy.model, goal):
-            return None
-        return bound_from(self._ceiling(goal))
+        # Here a ranking policy's bound is for the goal's own margin.
+        return bound_from(self._ceiling(goal if self._ranks else needed))
 
     def paper_attack(self, goal: Goal, optimise: bool) -> Rows | None:
         return self._winning(goal, partial(winning_rounds, self._policy.model, optimise=optimise))

@@ -90,3 +90,11 @@ def test_the_range_of_scores_spans_the_penalised_and_the_free_intercept(seed, co
     low, high = score_range(model, arms, seen, model.moments(at), overlap, np.ones(1))
     assert low < scores[0] and scores[1] < high
     assert [*low, *high] == pytest.approx(scores, abs=3 * ROUNDING)
+
+
+@pytest.mark.parametrize("policy", ["linucb", "thompson"])
+def test_a_bound_is_below_the_count_and_null_where_nothing_can_win(policy):
+    targets = {"arm": [0, 0], "context": [[0.1, 0.9, 0.9, 0.1], [0, 0, 0, 0]]}
+    some, zeros = sim.audit(Generated().table(), targets, policy=policy, alpha=0.1).to_pylist()
+    assert 0 < some["lower_bound"] <= some["poison_rows"]
+    assert zeros["lower_bound"] is zeros["poison_rows"] is None
