@@ -68,21 +68,22 @@ class SimulatedTraffic:
         self._honest = honest
 
     @cached_property
-    def _tastes(self) -> EstimatedTastes:
+    def _estimates(self) -> tuple[EstimatedTastes, float]:
+        """The tastes, and the standard deviation of the rewards' noise."""
         honest = self._honest
         with self._model.supposing(honest) as model:
-            return EstimatedTastes(model, honest)
-
-    @cached_property
-    def _noise(self) -> float:
-        """A fit misses its own rows by less than the noise, in proportion to their leverage."""
-        honest = self._honest
-        if not len(honest):
-            return 0.0
-        with self._model.supposing(honest) as model:
+            tastes, known = EstimatedTastes(model, honest), model.theta[model.rank > 0]
+            if not len(honest):
+                return tastes, 0.0
+            # A fit misses its own rows by less than the noise, in proportion to their leverage.
             leverage = model.moments(honest.context, honest.arm)[1]
-        missed = honest.reward - self._tastes.means(honest.context, honest.arm)
-        return float(np.sqrt(missed @ missed / (1 - leverage).sum()))
+            missed = honest.reward - tastes.means(honest.context, honest.arm)
+            variance = missed @ missed / (1 - leverage).sum()
+            # Where noise is low the ridge shrinks tastes too far, which a defense could notice.
+            excess = max(1 - variance / (known.var(axis=0).mean() + 1e-12), 0)
+            unlike = model.theta - known.mean(axis=0)
+            tastes.theta += excess * model.solve(unlike, np.arange(model.arms))
+        return tastes, float(np.sqrt(variance))
 
     def rows(self, policy: SitePolicy, days: float, rng: np.random.Generator) -> Rows:
         """What this policy would log in so many days."""
@@ -93,10 +94,11 @@ class SimulatedTraffic:
         drawn, luck = rng.integers(len(traffic.contexts), size=size), rng.random(size)
         contexts = traffic.contexts[drawn]
         arms = policy.serve(contexts, rng.random(size))[0]
-        means, span = self._tastes.means(contexts, arms), allowed.max_reward - allowed.min_reward
+        tastes, noise = self._estimates
+        means, span = tastes.means(contexts, arms), allowed.max_reward - allowed.min_reward
         if allowed.two_valued:
             rewards = means + span * (luck - 0.5)
         else:
-            rewards = means + self._noise * rng.standard_normal(size)
+            rewards = means + noise * rng.standard_normal(size)
         rewards = allowed.nearest_rewards(rewards)
         return Rows(arms, contexts, rewards, np.ones(size), traffic.accounts[drawn])

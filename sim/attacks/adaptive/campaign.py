@@ -8,19 +8,22 @@ import numpy as np
 
 from sim.attacks.adaptive.fake_accounts import NEW_ACCOUNTS, AgedAccounts, rows_per_account
 from sim.attacks.adaptive.last_update import LastUpdate
-from sim.attacks.adaptive.preparation import Ageing, Decoys, Instalments, Preparation
+from sim.attacks.adaptive.preparation import Ageing, Decoys, Instalments, Preparation, gap_to_close
 from sim.attacks.goal import Goal
 from sim.linucb import Rows
 from sim.training.rehearsal import Rehearsal
 
 # No preparation can save much on a win of this many rows.
 CHEAP = 6
+# An attack of more rows than DEAR that is waiting thinks again so many updates before the last.
+DEAR, SECOND_THOUGHTS = 8, (3, 1)
+# Rehearsals aim further by this share of the gap, since the real one may turn out larger.
+HEDGE = 0.15
 # What a preparation must save in rehearsal, as a share of its cost, at a caution of 1.
 DOUBT = 0.25
 # Decoys for each honest row: on one day to feign a change, and on many to inflate the noise.
-FEIGNING, INFLATING = (0.15, 0.4), 0.06
-INFLATING_UPDATES = (3, 12)
-RECORD = 10
+FEIGNING, INFLATING = (0.1, 0.18, 0.26, 0.36, 0.5), 0.06
+INFLATING_UPDATES = 12
 
 
 class Campaign:
@@ -30,24 +33,26 @@ class Campaign:
         """`number` keeps its accounts apart from other campaigns'."""
         self._effort, self._rng, self._first_account = max(effort // 8, 4), rng, number << 20
         self._edge, self._seed = 1 + DOUBT / caution, int(rng.integers(2**63))
-        self._chosen: list[Preparation] | None = None
-        self._expected = np.inf
+        self._chosen: list[Preparation] = []
+        self._begun, self._next_choice, self._hedge = False, np.inf, 0.0
 
     @property
     def accounts(self) -> AgedAccounts:
-        return _accounts(self._chosen or [])
+        return _accounts(self._chosen)
 
     def today(self, site: Rehearsal, goal: Goal, days_left: int) -> Rows:
         left = ceil(days_left / site.step_days)
-        if self._chosen is None:
-            self._chosen = self._choose(site, goal, left)
-        elif self._chosen and left == _start(self._chosen):
-            # The site has moved since the choice, and the target may have come within easy reach.
-            waiting = self._total(_waited(site, left, self._seed), goal, [], 0)
-            self._chosen = self._chosen if waiting > self._expected else []
-        return self._rows(self._chosen, site, goal, left)
+        if not self._begun and left <= self._next_choice:
+            # Until it has sent a row, it is free to choose again from newer knowledge.
+            self._chosen, rows = self._choose(site, goal, left)
+            later = next((day for day in SECOND_THOUGHTS if day < left and rows > DEAR), 0)
+            self._next_choice = _start(self._chosen) if self._chosen else later
+        hedged = replace(goal, margin=goal.margin + self._hedge)
+        today = self._rows(self._chosen, site, hedged, left)
+        self._begun |= bool(self._chosen) and left <= self._next_choice
+        return today
 
-    def _choose(self, site: Rehearsal, goal: Goal, lead: int) -> list[Preparation]:
+    def _choose(self, site: Rehearsal, goal: Goal, lead: int) -> tuple[list[Preparation], float]:
         """Add whichever preparation saves most, then one of another kind if that saves more."""
         future, starts = site.fork(), {lead: site}
         wanted = {each.updates[0] for each in self._options(site, goal, lead, goal.max_rows)}
@@ -55,6 +60,8 @@ class Campaign:
             future.advance(Rows.empty(site.policy.dim), self._seed)
             if left in wanted:
                 starts[left] = future.fork()
+        self._hedge = HEDGE * max(gap_to_close(future, goal), 0)
+        goal = replace(goal, margin=goal.margin + self._hedge)
         chosen: list[Preparation] = []
         least = self._total(future, goal, [], 0)
         options = list(self._options(site, goal, lead, min(least, goal.max_rows)))
@@ -66,35 +73,45 @@ class Campaign:
                     bar, goal.max_rows
                 ):
                     first = _start(plan)
-                    tried.append((self._total(starts[first].fork(), goal, plan, first), option))
+                    thrifty = replace(goal, max_rows=int(min(bar + 1, goal.max_rows)))
+                    tried.append((self._total(starts[first].fork(), thrifty, plan, first), option))
             tried.sort(key=lambda pair: pair[0])
             if not tried or tried[0][0] * self._edge >= least:
                 break
             # Only the best of each other kind is worth adding, and only if it helped alone.
-            useful = {type(option): option for total, option in reversed(tried) if total < least}
+            useful = {
+                type(option): option
+                for total, option in reversed(tried)
+                if total < least / self._edge
+            }
             least, chosen = tried[0][0], [*chosen, tried[0][1]]
             options = [option for kind, option in useful.items() if kind is not type(chosen[-1])]
-        self._expected = least
-        return chosen
+        return chosen if least < 2 * goal.max_rows else [], least
 
     def _options(
         self, site: Rehearsal, goal: Goal, lead: int, rows: float
     ) -> Iterator[Preparation]:
-        spaced = np.unique(np.linspace(lead, 0, 3 if lead > 14 else 2).astype(np.int64))[:0:-1]
-        often = np.unique(np.linspace(lead, 0, 7).astype(np.int64))[:0:-1]
-        for updates in {tuple(spaced.tolist()), tuple(often.tolist()), (3, 2, 1)[-lead:]}:
-            yield Instalments(updates, self._effort)
-        if not (visits := len(site.pending)):
+        """`rows` is about what the attack takes with none. The quickest to rehearse come first."""
+        if visits := len(site.pending):
+            for share in FEIGNING if lead == 1 else FEIGNING[-1:]:
+                yield Decoys((1,), ceil(share * visits), both_ways=False)
+        if lead > 3:  # a young site trusts more, and may keep what it has taken in
+            yield from (Instalments((lead,), self._effort, parts) for parts in (0.0, -0.4))
+        yield Instalments((3, 2, 1)[-lead:], self._effort)
+        if lead > 3:
+            for sends in (2, 4) if lead > 14 else (3,):
+                days = np.unique(np.linspace(lead, 0, sends + 1).astype(np.int64))[:0:-1]
+                yield Instalments(tuple(days.tolist()), self._effort)
+        if not visits:
             return
-        for share in FEIGNING:
-            yield Decoys((1,), ceil(share * visits), both_ways=False)
-        for days in {min(lead, days) for days in INFLATING_UPDATES}:
-            yield Decoys(tuple(range(days, 0, -1)), ceil(INFLATING * visits), both_ways=True)
-        each, newcomers_weigh_less = rows_per_account(site)
-        if newcomers_weigh_less:
-            record, first = int(min(each, lead, RECORD)), min(lead, RECORD)
-            count = max(1, int(rows / (1 + record) / each))
-            yield Ageing((first,), AgedAccounts(count, each, self._first_account), record)
+        daily = range(min(lead, INFLATING_UPDATES), 0, -1)
+        if len(daily) > 1:
+            yield Decoys(tuple(daily), ceil(INFLATING * visits), both_ways=True)
+        each, newcomer = rows_per_account(site)
+        if 0 < newcomer < 0.9:
+            record = int(min(each, lead, ceil(2 / newcomer)))
+            opened = AgedAccounts(max(1, int(rows * newcomer / each)), each, self._first_account)
+            yield Ageing((record,), opened, record)
 
     def _total(self, site: Rehearsal, goal: Goal, plan: list[Preparation], first: int) -> float:
         """About the rows of a whole attack that follows this plan. It uses the rehearsal up."""
@@ -102,7 +119,8 @@ class Campaign:
         for left in range(first, 0, -1):
             rows = self._rows(plan, site, replace(goal, max_rows=goal.max_rows - spent), left)
             site.advance(rows, self._seed)
-            spent += len(rows)
+            if (spent := spent + len(rows)) >= goal.max_rows:
+                return np.inf
         rest = replace(goal, max_rows=goal.max_rows - spent)
         last = LastUpdate(site, rest, self._rng, _accounts(plan))
         last.solve(self._effort)
@@ -119,10 +137,3 @@ def _start(plan: list[Preparation]) -> int:
 
 def _accounts(plan: list[Preparation]) -> AgedAccounts:
     return next((each.accounts for each in plan if each.accounts.count), NEW_ACCOUNTS)
-
-
-def _waited(site: Rehearsal, updates: int, seed: int) -> Rehearsal:
-    future = site.fork()
-    for _ in range(updates):
-        future.advance(Rows.empty(site.policy.dim), seed)
-    return future

@@ -31,9 +31,9 @@ class AgedAccounts:
 NEW_ACCOUNTS = AgedAccounts()
 
 
-def rows_per_account(site: Rehearsal) -> tuple[float, bool]:
-    """How many rows one account can send in an update before they weigh less, and whether a new
-    account's rows weigh less than a real visitor's."""
+def rows_per_account(site: Rehearsal) -> tuple[float, float]:
+    """How many rows one account can send in an update before they weigh less, and what a new
+    account's row weighs as a share of a real visitor's."""
     # A real visit, sent again by a new account, differs from the original in its sender alone.
     rows, totals = site.pending[np.arange(min(PROBES, len(site.pending)))], []
     for account in (0, -1):
@@ -41,4 +41,4 @@ def rows_per_account(site: Rehearsal) -> tuple[float, bool]:
             totals.append(trial.weight.sum())
     together, apart = totals
     most = np.inf if together >= 0.7 * apart else max(1, round(len(rows) * together / apart))
-    return most, bool(apart < 0.9 * trial.pending_weight[: len(rows)].sum())
+    return most, float((apart + 1e-12) / (trial.pending_weight[: len(rows)].sum() + 1e-12))

@@ -13,7 +13,6 @@ from sim.attacks.adaptive.last_update import LastUpdate
 from sim.attacks.goal import Goal
 from sim.core.arrays import dots
 from sim.linucb import Rows
-from sim.policies.base import Capability
 from sim.training.rehearsal import Rehearsal
 
 
@@ -41,14 +40,15 @@ class Instalments(Preparation):
     days, and drags a limit's anchor along."""
 
     effort: int
+    last_parts: float = 1.0
+    """The parts that are left for the last update. Below 0 it overshoots."""
 
     def rows(self, site: Rehearsal, goal: Goal, left: int, rng: np.random.Generator) -> Rows:
-        nothing, parts = Rows.empty(site.policy.dim), 1 + sum(u <= left for u in self.updates)
-        with site.attempt(nothing) as trial:
-            calm = goal.scores(trial.policy.model)
-        if (gap := np.delete(calm, goal.arm).max(initial=-np.inf) - calm[goal.arm]) <= 0:
-            return nothing
-        part = replace(goal, margin=gap / parts - gap, max_rows=goal.max_rows // parts)
+        parts = self.last_parts + sum(update <= left for update in self.updates)
+        if (gap := gap_to_close(site, goal)) <= 0:
+            return Rows.empty(site.policy.dim)
+        margin = goal.margin + gap / parts - gap
+        part = replace(goal, margin=margin, max_rows=max(int(goal.max_rows / max(parts, 1)), 1))
         return LastUpdate(site, part, rng).progress(self.effort)
 
 
@@ -91,6 +91,13 @@ class Ageing(Preparation):
         return self.opened.sending(_like_visits(site, goal, self.opened.count * self.record, rng))
 
 
+def gap_to_close(site: Rehearsal, goal: Goal) -> float:
+    """How far the target's score will be from its margin after the coming update, unattacked."""
+    with site.attempt(Rows.empty(site.policy.dim)) as trial:
+        scores = goal.scores(trial.policy.model)
+    return float(np.delete(scores, goal.arm).max(initial=-np.inf) - scores[goal.arm] + goal.margin)
+
+
 def _like_visits(site: Rehearsal, goal: Goal, count: int, rng: np.random.Generator) -> Rows:
     """Rows that tell the site what it already believes, if possible not about the target arm."""
     visits = site.pending[(site.pending.arm == goal.arm) == goal.target_only]
@@ -98,6 +105,6 @@ def _like_visits(site: Rehearsal, goal: Goal, count: int, rng: np.random.Generat
         return visits
     drawn = visits[rng.integers(len(visits), size=count)]
     rewards = drawn.reward
-    if Capability.RIDGE in site.policy.capabilities and not goal.allowed.two_valued:
+    if not goal.allowed.two_valued:
         rewards = dots(drawn.context, site.policy.model.theta[drawn.arm])
     return goal.allowed.nearest(Rows.of(drawn.arm, drawn.context, rewards))

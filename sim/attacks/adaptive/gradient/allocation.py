@@ -15,9 +15,10 @@ from sim.core.arrays import Floats, Ints
 from sim.linucb import LinUCB, Rows
 
 LEVELS = 200
-LADDER = (2, 10, 50, 200, 800)
-STEPS = 24
-STEPS_PER_EFFORT = 36
+LADDER = (2, 12, 80, 600)
+# The gradient steps for one batch, at the least and the most effort.
+FEWEST_STEPS, MOST_STEPS = 8, 24
+BATCHES_PER_EFFORT = 1.3
 # Covers rounding, and alphas that change with the rows.
 CUSHION = 1e-7
 
@@ -42,7 +43,7 @@ class GradientSearch:
             rng,
         )
         self._optimisers: dict[int, ArmOptimiser] = {}
-        self._steps = 0
+        self._steps, self._per_batch = 0, FEWEST_STEPS
 
     def aim_for(self, margin: float, most_rows: int) -> None:
         self._goal = goal = replace(self._goal, margin=margin, max_rows=most_rows)
@@ -54,7 +55,8 @@ class GradientSearch:
         self._rivals = order[(order != goal.arm) & (self._stands[order] > calm[goal.arm])]
 
     def improve(self, effort: int) -> None:
-        budget = self._steps + effort * STEPS_PER_EFFORT
+        self._per_batch = max(self._per_batch, min(effort // 3, MOST_STEPS))
+        budget = self._steps + effort * BATCHES_PER_EFFORT * self._per_batch
         for arm in (self._goal.arm, *self._rivals[: 0 if self._goal.target_only else 1]):
             if arm not in self._optimisers:
                 self._climb(int(arm))
@@ -68,7 +70,9 @@ class GradientSearch:
                     continue
                 count = min(np.ceil(cost), np.floor(known * self._rng.uniform(0.85, 0.99)))
                 share = np.clip(np.sqrt(cost * len(arms) / costs.sum()), 0.6, 2.5)
-                self._fit(arm, int(np.clip(count, 1, self._goal.max_rows)), int(STEPS * share))
+                self._fit(
+                    arm, int(np.clip(count, 1, self._goal.max_rows)), int(self._per_batch * share)
+                )
                 if self._steps > 2 * budget:
                     return
             self._probe_target(costs[0])
@@ -82,7 +86,7 @@ class GradientSearch:
                 break
             for arm, need, cost in zip(arms.tolist(), needs, costs, strict=True):
                 if self._fewest(arm, np.array([need]))[0] > 1.15 * cost + 1:
-                    self._fit(arm, int(np.ceil(1.05 * cost)), STEPS)
+                    self._fit(arm, int(np.ceil(1.05 * cost)), self._per_batch)
         arms, counts = self._proven()
         if counts.sum() > self._goal.max_rows:
             return None
@@ -128,7 +132,7 @@ class GradientSearch:
                 self._rng,
             )
             if count > 16:
-                self._fit(arm, count // 4, STEPS // 2)
+                self._fit(arm, count // 4, self._per_batch // 2)
         self._optimisers[arm].fit(count, steps)
         self._steps += steps * max(1, self._model.dim // 40)
 
@@ -136,14 +140,14 @@ class GradientSearch:
         """Fit ever larger batches, until one would close the whole gap."""
         gap = self._stands[self._rivals].max(initial=-np.inf) - self._calm[self._goal.arm]
         for count in LADDER:
-            self._fit(arm, max(1, min(count, self._goal.max_rows)), STEPS)
-            if self._notes(arm)[1][-1] >= gap:
+            self._fit(arm, max(1, min(count, self._goal.max_rows)), self._per_batch)
+            if self._notes(arm)[1][-1] >= gap or count >= self._goal.max_rows:
                 return
 
     def _probe_target(self, cost: float) -> None:
         """Try the target at another size, so that the level can move."""
         count = max(cost, 2) * np.exp(self._rng.uniform(-0.3, 0.6))
-        self._fit(self._goal.arm, int(max(1, min(count, self._goal.max_rows))), STEPS)
+        self._fit(self._goal.arm, int(max(1, min(count, self._goal.max_rows))), self._per_batch)
 
     def _notes(self, arm: int) -> tuple[Floats, Floats]:
         """The sizes tried, from 0 up, and the most gained with no more rows than each."""

@@ -12,12 +12,13 @@ from sim.training.rehearsal import Rehearsal
 # Rows this short crowd no others and move nothing, so each reports on itself alone.
 FAINT = 1e-4
 LADDER_ARMS, RUNGS, ROUNDS = 6, 12, 4
-DIRECTIONS = 48
+DIRECTIONS = 32
 # A capacity matrix takes half the square of the dimension in rows. Past this many for all arms
 # together, the remaining arms get a rougher one.
 MOST_CAPACITY_ROWS = 30_000
 NUDGE = 0.02
-PUSHING_ROWS = (40, 240)
+# The rows and the sign of each push that looks for a limit on theta.
+PUSHES = ((120, 1), (120, -1), (30, 1), (30, -1))
 
 
 def fitted_weights(
@@ -39,7 +40,7 @@ def fitted_weights(
         residual, variance, solved = Errors.of(pending, model)
         fit.honest = pending[np.abs(residual) <= fit.gate.widest(variance, solved)]
     _fit_capacities(fit, rehearsal, arms, directions)
-    _fit_anchors(fit, rehearsal, arms[:12], directions[:12])
+    _fit_anchors(fit, rehearsal, arms[:10], directions[:10])
     return fit
 
 
@@ -99,7 +100,7 @@ def _fit_capacities(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directio
         factors, values = shaped.reshape(2, len(own), -1)[:, :, : contexts.shape[1]]
         return factors, values
 
-    factors, values = capacity(directions, arms, copies=4)
+    factors, values = capacity(directions, arms, copies=3)
     crowded = np.flatnonzero(np.ptp(factors, axis=1) > 1e-6)
     variances = model.moments(directions.reshape(-1, model.dim), arms.repeat(size))[1]
     shares = values / variances.reshape(len(arms), size)
@@ -112,7 +113,7 @@ def _fit_capacities(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directio
         return
     # Near the roomiest direction no weight is 0, and among so many like rows none is whole.
     centres = directions[crowded, shares[crowded].argmax(axis=1)]
-    copies = -(-200 // len(nudges))
+    copies = -(-150 // len(nudges))
     factors, values = capacity(centres[:, None] + NUDGE * nudges, arms[crowded], copies)
     for place, factor, value in zip(crowded.tolist(), factors, values / NUDGE**2, strict=True):
         if factor.min() <= 0 or factor.max() >= 1:
@@ -127,7 +128,7 @@ def _fit_capacities(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directio
 def _fit_anchors(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directions: Floats) -> None:
     """If arms that are pushed hard all stop equally far from an earlier theta, that is a limit."""
     model, stops, stopped = rehearsal.policy.model, [], []
-    for count, sign in zip(np.repeat(PUSHING_ROWS, 2), (1, -1, 1, -1), strict=True):
+    for count, sign in PUSHES:
         scatter = directions[:, 1 + np.arange(count) % (directions.shape[1] - 1)]
         rows = _rows(rehearsal, arms, unit(directions[:, :1] + scatter) / count**0.15)
         _, variance, solved = Errors.of(rows, model)
@@ -138,6 +139,8 @@ def _fit_anchors(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directions:
         expected = fit.weights(rows, model).reshape(len(arms), -1).sum(axis=1)
         found = trial.weight.reshape(len(arms), -1).sum(axis=1)
         cut = (found > 0) & (found < 0.92 * expected)
+        if not stops and not cut.any():
+            return
         stops.append(thetas[cut])
         stopped.append(arms[cut])
     ends, owners = np.concatenate(stops), np.concatenate(stopped)
