@@ -26,7 +26,7 @@ class AccountCap(Defense):
         day = ceil(update.time - 1e-9)
         new_days = day - self._day if self._allowance else max(day, 1)  # a warm start is before 0
         allowance = self.rows * new_days if new_days else self._allowance or self.rows
-        return Limits(rows_per_account=allowance, independent=True, complete=True)
+        return Limits(rows_per_account=allowance, independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         self._allowance = self.limits(update).rows_per_account

@@ -38,7 +38,7 @@ class Clip(Defense):
         if not self._forecast.click_like:
             opened = max(OPEN_DEVIATIONS, OPEN_GAINS * self._alarm.gain / noise)
             clip = ResidualGate(max(self.c, alarm * opened) if alarm else self.c, noise)
-        return Limits(clip=clip, independent=True, complete=True)
+        return Limits(clip=clip, independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         clip, errors = self.limits(update).clip, self._forecast.judge(rows, update.model)

@@ -10,7 +10,6 @@ from sim.core.arrays import Floats, dots, squared_overlaps
 from sim.core.settings import Positive
 from sim.defenses.ages import ArmAges
 from sim.defenses.base import Defense, Update
-from sim.defenses.limits import CrowdingCap, Limits
 from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import Rows
 from sim.policies.base import Capability
@@ -44,51 +43,36 @@ class Crowding(Defense):
         twin._typical = copy.deepcopy(self._typical)
         return twin
 
-    def limits(self, update: Update) -> Limits:
-        ages, since = self._ages.at(update.time, update.model.arms), update.time - self.days + 1e-9
-        # Steady traffic gives an arm a share of days / age.
-        shares = self._allowed_pace(update.time) * self.days / np.maximum(ages, self.days)
-        shares[ages <= self.days] = np.inf
-        recent = tuple(by_arm for then, by_arm in self._recent if then > since)
-        return Limits(
-            crowding=CrowdingCap(shares, recent), complete=not self._launching(update.time)
-        )
-
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        cap, ages = (
-            self.limits(update).crowding,
-            self._ages.at(update.time, update.model.arms)[rows.arm],
-        )
-        assert cap is not None
-        self._recent = self._recent[len(self._recent) - len(cap.recent) :]
+        time, arms = update.time, update.model.arms
+        self._recent = tuple(day for day in self._recent if day[0] > time - self.days + 1e-9)
+        weighted, groups = rows.context * np.sqrt(rows.weight)[:, None], rows.by_arm()
         solved = update.model.solve(rows.context, rows.arm)
         variance = np.maximum(dots(solved, rows.context), 1e-300)
-        weighted = rows.context * np.sqrt(rows.weight)[:, None]
-        groups = rows.by_arm()
         # The share of x'A^-1 x that the arm's recent rows account for, and the other new ones.
         old, new = np.zeros(len(rows)), np.zeros(len(rows))
         for arm, own in groups:
-            if earlier := cap.earlier(arm):
+            if earlier := [by_arm[arm] for _, by_arm in self._recent if arm in by_arm]:
                 old[own] = squared_overlaps(solved[own], np.concatenate(earlier))
             if len(own) > 1:
                 new[own] = squared_overlaps(solved[own], weighted[own])
         old, new = old / variance, np.maximum(new / variance - rows.weight * variance, 1e-12)
 
-        free = cap.shares[rows.arm] - old
-        if self._launching(update.time):
+        # Steady traffic gives an arm's recent rows this share. That of a new arm is not capped.
+        steady = self.days / np.maximum(self._ages.at(time, arms)[rows.arm], self.days)
+        pace = self._allowed_pace(time)
+        free = np.where(steady < 1, pace * steady - old, np.inf)
+        if self._ages.of_site(time) <= LAUNCH_DAYS:
             free = np.maximum(np.quantile(new, LAUNCH_QUANTILE), LAUNCH_COPIES * variance)
-        factors = cap.factors(free, new)
-        self._pace = self._pace.set(self._allowed_pace(update.time), update.time)
-        self._typical.learn((old + new) * np.maximum(ages / self.days, 1))
-        # Only what gets in makes an arm younger, or a flood would loosen its own cap.
-        kept = replace(rows, weight=rows.weight * factors)
-        self._ages = self._ages.after(kept, update.time, update.model.arms)
-        taken = weighted * np.sqrt(factors)[:, None]
-        self._remember(update.time, {arm: taken[own] for arm, own in groups})
-        return factors
+        factors = np.clip(free / new, 0, 1)
 
-    def _launching(self, time: float) -> bool:
-        return self._ages.of_site(time) <= LAUNCH_DAYS
+        self._pace = self._pace.set(pace, time)
+        self._typical.learn((old + new) / steady)
+        # Only what gets in makes an arm younger, or a flood would loosen its own cap.
+        self._ages = self._ages.after(replace(rows, weight=rows.weight * factors), time, arms)
+        taken = weighted * np.sqrt(factors)[:, None]
+        self._remember(time, {arm: taken[own] for arm, own in groups})
+        return factors
 
     def _allowed_pace(self, time: float) -> float:
         """The largest share, as a multiple of the one that steady traffic gives."""

@@ -10,7 +10,6 @@ from pydantic import Field
 from sim.core.arrays import Floats, dots, lengths
 from sim.defenses.base import Defense, Update
 from sim.defenses.forecast import Forecast
-from sim.defenses.limits import LeashRadius, Limits
 from sim.defenses.typical import SlowRise, Typical
 from sim.linucb import LinUCB, Rows
 from sim.policies.base import Capability
@@ -48,20 +47,19 @@ class Leash(Defense):
         twin._forecast, twin._step = copy.deepcopy((self._forecast, self._step))
         return twin
 
-    def limits(self, update: Update) -> Limits:
+    def reach(self, update: Update) -> tuple[Floats, Floats]:
+        """Each arm's anchor at the coming update, and how far from it the arm may go."""
         past, length = self._today(update)
-        anchors = tuple(theta for _, theta in past)
-        radii = np.where(anchors[0].any(axis=1), length.value, np.inf)
-        return Limits(leash=LeashRadius(radii, anchors), complete=True)
+        anchors = past[0][1]
+        return anchors, np.where(anchors.any(axis=1), length.value, np.inf)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        leash, model = self.limits(update).leash, update.model
-        assert leash is not None
+        model = update.model
+        factors = _shortened(rows, model, *self.reach(update))[rows.arm]
         past, self._length = self._today(update)
         if self._past:
             self._traffic = self._traffic * 0.5 ** ((past[-1][0] - self._past[-1][0]) / self.days)
         self._past = past
-        factors = _shortened(rows, model, leash)[rows.arm]
         self._traffic = self._traffic + np.bincount(rows.arm, rows.weight * factors, model.arms)
         self._step.learn(lengths(self._forecast.judge(rows, model).solved))
         return factors
@@ -83,17 +81,17 @@ class Leash(Defense):
         return past, self._length.set(length, time)
 
 
-def _shortened(rows: Rows, model: LinUCB, leash: LeashRadius) -> Floats:
+def _shortened(rows: Rows, model: LinUCB, anchors: Floats, radii: Floats) -> Floats:
     """A factor for each arm's rows that keeps the arm on the leash."""
     scale, arms = np.ones(model.arms), np.unique(rows.arm)
-    arms = arms[np.isfinite(leash.radii[arms])]
+    arms = arms[np.isfinite(radii[arms])]
     for _ in range(ROUNDS):
         if not len(arms):
             break
         rows, now = rows[np.isin(rows.arm, arms)], model.theta[arms]
         with model.supposing(replace(rows, weight=rows.weight * scale[rows.arm])):
             step = model.theta[arms] - now
-        share = _share_inside(now - leash.anchors[0][arms], step, leash.radii[arms])
+        share = _share_inside(now - anchors[arms], step, radii[arms])
         scale[arms] *= np.where(share < 1, 0.9 * share, 1.0)
         arms = arms[(share < 1) & (share > 0)]
     scale[arms] = 0

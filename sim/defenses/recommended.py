@@ -24,8 +24,8 @@ class Recommended(Defense):
         self.parts = (Crowding(), Clip(), Throttle())
 
     def limits(self, update: Update) -> Limits:
-        crowding, clip, throttle = (part.limits(update) for part in self.parts)
-        return replace(crowding, clip=clip.clip, max_weight=throttle.max_weight)
+        _, clip, throttle = (part.limits(update) for part in self.parts)
+        return Limits(clip=clip.clip, max_weight=throttle.max_weight)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         factors = np.ones(len(rows))

@@ -30,14 +30,14 @@ class Reputation(Defense):
         self._usual = Typical(partial(np.quantile, q=1 - self.spared), blocks=5)
 
     def limits(self, update: Update) -> Limits:
-        usual = self._usual.value
-        return Limits(newcomer_weight=1 / usual if np.isfinite(usual) else 1.0, independent=True)
+        return Limits(independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         accounts, owner = np.unique(rows.account, return_inverse=True)
         opened, record = self._opened.get(accounts, update.time), self._record.get(accounts, 0.0)
         standing = 1 + np.minimum(record, np.minimum(update.time - opened, self.days))[owner]
-        factors = np.minimum(standing * self.limits(update).newcomer_weight, 1)
+        usual = self._usual.value if np.isfinite(self._usual.value) else 1.0
+        factors = np.minimum(standing / usual, 1)
         self._usual.learn(standing)
         self._opened.set(accounts, opened)
         self._record.set(accounts, record + np.bincount(owner, rows.weight))

@@ -27,7 +27,7 @@ class Residual(Defense):
     def limits(self, update: Update) -> Limits:
         noise = self._forecast.noise
         gate = ResidualGate(self.c, noise) if np.isfinite(noise) else None
-        return Limits(gate=gate, independent=True, complete=True)
+        return Limits(gate=gate, independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Bools:
         gate = self.limits(update).gate

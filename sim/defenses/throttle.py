@@ -53,7 +53,7 @@ class Throttle(Defense):
         weight = max(
             self._settled_weight(update.time), min(self._youth.value, 1), self._alarm.level
         )
-        return Limits(max_weight=weight, independent=True, complete=True)
+        return Limits(max_weight=weight, independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         weight = self.limits(update).max_weight

@@ -148,11 +148,11 @@ def test_the_leash_holds_over_days_of_pulling():
     bench = Bench("leash")
     for _ in range(8):
         was = bench.model.theta[0].copy()
-        leash = bench.defense.limits(Update(bench.model, bench.day + 1, [], bench.rng)).leash
+        anchors, radii = bench.defense.reach(Update(bench.model, bench.day + 1, [], bench.rng))
         bench.update(bench.copies(200, -0.5))
         now = bench.model.theta[0]
-        strayed = np.linalg.norm(now - leash.anchors[0][0])
-        assert (now == was).all() or strayed <= leash.radii[0] + 1e-9
+        strayed = np.linalg.norm(now - anchors[0])
+        assert (now == was).all() or strayed <= radii[0] + 1e-9
     assert abs((bench.model.theta[0] - bench.theta[0]) @ bench.target) < 0.15
 
 

@@ -44,7 +44,7 @@ def test_a_subclass_keeps_its_parents_promises_only_with_its_parents_weigh():
         def weigh(self, rows, update):
             return np.ones(len(rows))
 
-    assert Same().limits(None).complete
+    assert Same().limits(None).independent
     assert Lenient().limits(None) == Limits()
 
 

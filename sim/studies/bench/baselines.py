@@ -18,7 +18,7 @@ class ConstantWeight(Defense):
 
     def limits(self, update: Update) -> Limits:
         weight = self.weight if update.time > SETTLED_DAY else 1.0
-        return Limits(max_weight=weight, independent=True, complete=weight > 0)
+        return Limits(max_weight=weight, independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
         return np.full(len(rows), self.limits(update).max_weight)
