@@ -28,7 +28,8 @@ class ArmAges:
         return np.where(counts > 0, 2 * (last - mean_time), 0.0) + time - last
 
     def after(self, rows: Rows, time: float, arms: int) -> "ArmAges":
-        new, middle = np.bincount(rows.arm, rows.weight, arms), (self._last(time) + time) / 2
+        new = np.bincount(rows.arm, rows.weight, arms).astype(np.float64)
+        middle = (self._last(time) + time) / 2
         first_day = time - self.of_site(time)
         return ArmAges(self.counts + new, self.summed_times + middle * new, first_day, time)
 

@@ -37,7 +37,7 @@ class Reputation(Defense):
         opened, record = self._opened.get(accounts, update.time), self._record.get(accounts, 0.0)
         standing = 1 + np.minimum(record, np.minimum(update.time - opened, self.days))[owner]
         usual = self._usual.value if np.isfinite(self._usual.value) else 1.0
-        factors = np.minimum(standing / usual, 1)
+        factors: Floats = np.minimum(standing / usual, 1)
         self._usual.learn(standing)
         self._opened.set(accounts, opened)
         self._record.set(accounts, record + np.bincount(owner, rows.weight))

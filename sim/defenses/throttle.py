@@ -91,4 +91,5 @@ class Throttle(Defense):
         top = means.max(axis=1)
         best = top + spread * np.log(np.exp((means - top[:, None]) / spread[:, None]).sum(axis=1))
         shown = (rows.reward - errors.residual)[some]
-        return np.minimum((best - shown) / self._alarm.gain, 1)
+        regrets: Floats = np.minimum((best - shown) / self._alarm.gain, 1)
+        return regrets
