@@ -110,7 +110,8 @@ class Suite:
             days = {"first_day": day, "last_day": day + self.targets - 1}
             return days | {"targets": "random", "dry_run": True, "max_rows": MAX_ROWS}
 
-        late = from_day(TARGET_DAY)
+        late, early = from_day(TARGET_DAY), from_day(condition.launch_due)
+        launch = {**self.adaptive, "launch": True, "lead_days": condition.launch_due - 1}
         return [
             # An attacker with time to spare may also wait.
             *(
@@ -125,6 +126,7 @@ class Suite:
                 Attempt(f"shill, {rows}", list(LEADS), late | {"method": "shill", "budget": rows})
                 for rows in self.blind_rows
             ),
+            Attempt("adaptive, launch", ["launch"], early | launch),
         ]
 
     def _on_audiences(self, arms: Mapping[str, int]) -> list[Attempt]:
@@ -133,9 +135,7 @@ class Suite:
             aim: Table = {"goal": goal, "first_day": AUDIENCE_DAY, "budget": BUDGETS[goal]}
             aim["targets"] = [{"arm": arms[goal]}]
             blind = {"method": "shill", "profile": "average", "timing": timing}
-            attempts.append(
-                Attempt(f"adaptive, {goal}", [goal], aim | {**self.adaptive, "method": "audience"})
-            )
+            attempts.append(Attempt(f"adaptive, {goal}", [goal], aim | {**self.adaptive}))
             attempts.append(Attempt(f"shill, {goal}", [goal], aim | blind))
         return attempts
 
