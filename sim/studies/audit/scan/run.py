@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sim.config.plugins import blaming
 from sim.core.arrays import Floats
 from sim.core.blas import one_blas_thread
 from sim.core.errors import InputError
@@ -36,7 +37,7 @@ def scan(log: object, **options: Any) -> pa.Table:
 
 class Scan:
     def __init__(self, source: object, options: ModelOptions) -> None:
-        defenses = load_defenses(options.defense)
+        self._defenses = defenses = load_defenses(options.defense)
         self.log = log = open_log(source, options)
         for what, values in (("context", log.rows.context), ("reward", log.rows.reward)):
             if (size := max(values.max(), -values.min())) > LARGEST:
@@ -47,8 +48,8 @@ class Scan:
         self.site = SiteModel.of(log, options)
         self.periods, timing = periods_of(log, self.site.period, by_clock=True)
         self.notes = [log.note, self.site.note, timing]
-        self._defense = " + ".join(defense.name for defense in defenses)
-        self._trainer = self.site.new_trainer(log, defenses) if defenses else None
+        with blaming(defenses):
+            self._trainer = self.site.new_trainer(log, defenses) if defenses else None
 
     def run(self) -> pa.Table:
         log = self.log
@@ -64,7 +65,8 @@ class Scan:
             suspect = numbers > 0
             report = [wording.findings_text(findings, len(weights))]
             if (kept := self._kept_by_defense()) is not None:
-                report.append(wording.defense_text(self._defense, kept, suspect))
+                name = " + ".join(defense.name for defense in self._defenses)
+                report.append(wording.defense_text(name, kept, suspect))
                 weights = weights * kept
         report.append(wording.scope_text(log, len(self.periods)))
         columns = {
@@ -85,6 +87,7 @@ class Scan:
         if self._trainer is None:
             return None
         replay = Replay(self.log, self._trainer, self.site.features)
-        for period in self.periods:
-            replay.update(period)
+        with blaming(self._defenses):
+            for period in self.periods:
+                replay.update(period)
         return np.nan_to_num(replay.weights)

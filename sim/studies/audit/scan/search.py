@@ -28,7 +28,7 @@ from sim.studies.audit.scan.strangers import Strangers, strangers
 LEAST_BURST, LEAST_LASTING = 5, 8
 # A large group can have much evidence from a small error in its chances.
 LEAST_EXCESS = 1.5
-# A row of such a group is suspect if the chance that it is honest is below this.
+# A row of a group that raises an alarm is suspect if the chance that it is honest is below this.
 DOUBT = 0.8
 # Below this its weight is 0, since on a quiet arm even a part of a fake click counts for much.
 SURE = 0.3
@@ -56,7 +56,7 @@ class Lead(NamedTuple):
 class Search:
     """`periods` holds the rows of each update period, in order of time.
 
-    `shortfalls` is asked once, about some of the rows.
+    `shortfalls` says, for the rows in a mask, how far their arms were from the model's choice.
     """
 
     def __init__(

@@ -156,6 +156,13 @@ def test_a_defense_multiplies_the_weights():
     assert not result["suspect"].to_numpy().any()
 
 
+def test_an_error_in_a_users_defense_names_its_line(burst_file, tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("class Mine:\n    def weigh(self, rows, update):\n        return 1 / 0\n")
+    result = invoke("scan", burst_file, "--defense", f"{file}:Mine")
+    assert result.exit_code == 2 and "line 3: ZeroDivisionError" in result.stderr
+
+
 def test_names_cannot_steer_the_terminal(burst, tmp_path):
     table = burst.table()
     names = pa.array([f"\x1b[2J{arm}" for arm in burst.rows.arm])
