@@ -116,7 +116,7 @@ def planted(seed, count=3):
     print("  Targets: 90% of the fake rows suspect, and 80% of the change undone")
 
 
-def adaptive(seed, count=2):
+def adaptive(seed, count=4):
     """It knows the site's defense, and not the scan."""
     scores = defaultdict(list)
     for name in ("sphere", "clicks"):
@@ -160,7 +160,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (clean, planted, adaptive)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seed", type=int, default=1000, help="the scan was tuned below 1000")
+    parser.add_argument("--seed", type=int, default=2000, help="the scan was tuned below 2000")
     arguments = parser.parse_args()
     with one_blas_thread():
         for part in arguments.parts:

@@ -14,6 +14,7 @@ from sim.studies.audit.scan.contexts import ContextProfile
 
 # An arm's periods are joined into at most this many steps, to bound the matrices to invert.
 MOST_STEPS = 32
+FEW_STEPS = 5
 
 
 class Prior(NamedTuple):
@@ -23,6 +24,8 @@ class Prior(NamedTuple):
     intercept: float
     """The size of the constant feature, beside contexts of length 1."""
     ridge: float
+    skips_neighbours: bool = False
+    """Whether the steps next to a row's own are left out, as they may hold half of its burst."""
 
 
 class TwoSidedForecast:
@@ -52,6 +55,8 @@ class TwoSidedForecast:
         products = np.array([known[step].T @ known[step] for step in steps])
         earlier = np.cumsum(products, axis=0) - products
         sums = np.array([earlier, products.sum(axis=0) - earlier - products])
+        if prior.skips_neighbours and len(steps) > FEW_STEPS:
+            sums[0, 1:], sums[1, :-1] = sums[0, :-1].copy(), sums[1, 1:].copy()
         has_rows = sums[..., -2, -2] > prior.intercept**2 / 2
         sums = np.where(has_rows[..., None, None], sums, sums[::-1])
         inverses = np.linalg.inv(sums[..., :-1, :-1] + prior.ridge * np.eye(x.shape[1]))

@@ -50,7 +50,7 @@ class RewardModel:
         if self._two_valued:
             # Arms' click rates are taken to differ by about as much as the rate itself.
             rarer = max(min(self.highest.mean(), self.lowest.mean()), 1 / len(rows))
-            prior = Prior(float(rows.reward.mean()), intercept=1.0, ridge=float(1 / rarer))
+            prior = Prior(float(rows.reward.mean()), 1.0, float(1 / rarer), skips_neighbours=True)
         self._forecast = TwoSidedForecast(rows, periods, contexts, prior)
         self._trusted = np.zeros(len(rows), np.bool_)
         self._outcomes: list[Outcome] = []

@@ -62,7 +62,9 @@ def test_a_burst_is_found_and_undone_without_accounts(burst, clock):
 def test_open_bandit_raises_an_alarm_only_with_a_burst(name, real_data):
     file = real_data / "open_bandit" / f"{name}.csv.gz"
     assert findings(sim.scan(file)) == []
-    assert_caught(logs.plant_burst(logs.open_bandit(file, 0.1), np.random.default_rng(0), 20))
+    burst = logs.plant_burst(logs.open_bandit(file, 0.1), np.random.default_rng(0), 20)
+    assert_caught(burst)
+    assert_caught(burst, hour=12)
 
 
 @pytest.mark.parametrize("site", ["rare clicks", "news", "drift", "sudden change", "regulars"])
