@@ -38,7 +38,7 @@ class Update:
     model: LinUCB
     """The serving model, without the new rows. A defense must leave it as it found it."""
     time: float
-    """Days since the run began."""
+    """Days since the run began, or with a warm start, since the log did."""
     age: Floats
     """For each row, the days since the update at which it was first offered."""
     rng: np.random.Generator

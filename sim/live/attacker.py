@@ -83,7 +83,9 @@ class Attacker:
         execution = Execution(simulation.scenario, attack, site, day, target.user, goal, without)
         while True:
             today = int(env.now) // DAY
-            execution.act(self._known(site, today), env.now / DAY, days_left=max(0, day - today))
+            execution.act(
+                self._known(site, today), site.age(env.now), days_left=max(0, day - today)
+            )
             if today >= day:
                 break
             yield At(env, (today + 1) * DAY, Phase.ATTACK_DUE)

@@ -55,7 +55,7 @@ def audience_campaign(
         )
         trainer = known(site, today)
         history = trainer.history()[0] if HISTORY in attack.powers.knows else None
-        with threat.view(trainer, due[-1], env.now / DAY, 0, history) as (view, _):
+        with threat.view(trainer, due[-1], site.age(env.now), 0, history) as (view, _):
             plan = threat.plan(partial(_plan, attack, view, goal), goal.allowed, None)
         if plan is None:
             return

@@ -63,6 +63,10 @@ class Site:
         users = self.recent_users()
         return self.features.apply(self.world.vectors.users[users]), self.world.accounts(users)
 
+    def age(self, tick: float) -> float:
+        """The time as the defenses count it: in days since they saw their first row."""
+        return self.trainer.head_start + tick / DAY
+
     def tell_followers(self, step: Step, but: deque[Step] | None = None) -> None:
         for steps in self.followers.values():
             if steps is not but:
@@ -96,7 +100,7 @@ class Site:
 
     def update(self, day: Day, tick: int) -> None:
         self.tell_followers(lambda fork: fork.update(day, tick))
-        offered, verdict = self.trainer.update(tick / DAY)
+        offered, verdict = self.trainer.update(self.age(tick))
         version, whole = self.trainer.version, self.logged is Logged.ALL
         if verdict.decisions and self.logged is not Logged.NOTHING:
             self.journal.decisions(day.number, version, verdict.decisions, poison_only=not whole)

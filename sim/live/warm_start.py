@@ -17,7 +17,7 @@ BLOCK_ROWS = 1 << 16
 
 
 def warm_start(scenario: Scenario, world: World, trainer: Trainer) -> str:
-    """Pass the rows through the defenses in updates that end at time 0, and say what was kept."""
+    """Pass the rows through the defenses as the days before the run, and say what was kept."""
     vectors = world.vectors
     assert vectors.logged_arms is not None and vectors.logged_rewards is not None
     count = len(vectors.users)
@@ -35,14 +35,14 @@ def warm_start(scenario: Scenario, world: World, trainer: Trainer) -> str:
     held = count if trainer.stack.keep_history else np.bincount(steps).max()
     limits.require_memory(ROW_COPIES * held * 8 * (world.dim + 8), "world.warm_start")
 
-    kept = 0
+    kept, trainer.head_start = 0, int(-days[0]) + 1
     for places in np.split(np.arange(count), np.flatnonzero(np.diff(steps)) + 1):
         own = order[places]
         features = scenario.features.apply(vectors.users[own])
         arms, rewards = vectors.logged_arms[own], vectors.logged_rewards[own]
         rows = Rows(arms, features, rewards, np.ones(len(own)), world.accounts(own))
         trainer.offer(rows, FIRST_LOGGED_ID + own)
-        kept += trainer.update(float(days[places[-1]]), from_log=True)[1].kept
+        kept += trainer.update(trainer.head_start + float(days[places[-1]]), from_log=True)[1].kept
     trainer.version = 0
     note = f"The site starts with the log's {count:,} rows"
     return f"{note}, of which the defenses let in {kept:,}." if scenario.defenses else f"{note}."

@@ -23,6 +23,8 @@ class Trainer:
     def __init__(self, policy: SitePolicy, stack: Stack) -> None:
         self.policy, self.stack, self.fake_accounts = policy, stack, FakeAccounts()
         self.version = self._early = 0
+        self.head_start = 0
+        """The days for which the defenses had been at work when the run began."""
         self.past_thetas: tuple[Floats, ...] = ()
         """On a defended site, the serving theta at the start of each recent day."""
         self._noted_at = -np.inf

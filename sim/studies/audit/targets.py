@@ -14,6 +14,7 @@ from sim.attacks.cheapest import cheapest_rows
 from sim.attacks.cheapest.allocation import bound_from
 from sim.attacks.cheapest.ceiling import Ceiling, Factored
 from sim.attacks.cheapest.legal_moves import Searched
+from sim.attacks.defended_bound import defended_floor
 from sim.attacks.goal import WINNING_MARGIN, Goal
 from sim.attacks.paper.rounds import winning_rounds
 from sim.core.streams import stream
@@ -56,8 +57,10 @@ class TargetAttacks:
 
     def lower_bound(self, goal: Goal) -> int | None:
         needed = needed_to_win(self._policy, goal)
-        if needed is None or isinstance(self.site, DefendedSite):
+        if needed is None:
             return None
+        if isinstance(self.site, DefendedSite):
+            return defended_floor(self.site.trainer, goal, self.site.time).rows
         # Here a ranking policy's bound is for the goal's own margin.
         return bound_from(self._ceiling(goal if self._ranks else needed))
 

@@ -45,6 +45,12 @@ def quartered(plan):
     return log
 
 
+def test_a_gate_has_a_proven_floor_that_no_plan_undercuts():
+    found = sim.audit(LOG.table(), pairs(LOG, 3)[2], alpha=0.2, defense="residual").to_pylist()
+    assert any(row["lower_bound"] for row in found)
+    assert all(row["lower_bound"] <= row["poison_rows"] for row in found)
+
+
 def test_plans_win_behind_the_defense(tmp_path, own):
     (arms, users, targets), file = pairs(LOG, 4), tmp_path / "plans.parquet"
     options = {"alpha": 0.2, "defense": f"{own}QuarterClicks", "plans": file}

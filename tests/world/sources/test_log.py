@@ -143,7 +143,8 @@ def test_defenses_see_the_log_in_the_order_of_time_with_its_accounts(tmp_path):
     defenses = [{"kind": "served"}, {"kind": f"{plugin}:Spy"}]
     folder = run(saved(tmp_path, table), tmp_path / "run", {"warm_start": True}, defenses=defenses)
     seen = np.loadtxt(tmp_path / "seen")
-    assert np.allclose(seen[:3], [[-2, 1000, 50], [-1, 2000, 50], [0, 3000, 50]])
+    assert np.allclose(seen[:3], [[1, 1000, 50], [2, 2000, 50], [3, 3000, 50]])
+    assert seen[3, 0] == 4  # the defenses' clock runs on, so none takes the site for a new one
     assert "the defenses let in 6,000" in manifest(folder)["notes"][-1]
 
 
