@@ -51,6 +51,7 @@ class ChangeAlarm:
     """
 
     def __init__(self) -> None:
+        self.forecast = Forecast()
         self._gain = Typical(np.mean, blocks=5, rows=FEW_ROWS)
         self._shortfall, self._agreement = _Evidence(), _Evidence()
         self._trends, self._time = np.zeros(()), 0.0
@@ -65,8 +66,10 @@ class ChangeAlarm:
         """From 0, while predictions hold, to 1."""
         return max(self._shortfall.level(self.gain), self._agreement.level(1.0))
 
-    def learn(self, rows: Rows, errors: Errors, forecast: Forecast, update: Update) -> None:
-        model = update.model
+    def judge(self, rows: Rows, update: Update) -> Errors:
+        """Learn from the rows, and give the serving model's errors on them."""
+        model, forecast = update.model, self.forecast
+        errors = forecast.judge(rows, model)
         days, self._time = max(update.time - self._time, 0), update.time
         # The ridge shrinks predictions more than low noise calls for, which would hide a shortfall.
         excess = max(1 - forecast.noise**2 * model.dim, 0)
@@ -78,6 +81,7 @@ class ChangeAlarm:
         self._agreement.add(self._agreements(rows, errors, signs, model, days), days)
         at_random = rows.context @ offered_thetas(model).mean(axis=0)
         self._gain.learn(rows.reward - errors.residual - at_random)
+        return errors
 
     def _agreements(
         self, rows: Rows, errors: Errors, signs: Floats, model: LinUCB, days: float

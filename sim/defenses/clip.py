@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from sim.core.arrays import Floats
 from sim.core.settings import Positive
 from sim.defenses.base import Defense, Update
 from sim.defenses.change_alarm import ChangeAlarm
-from sim.defenses.forecast import Forecast
 from sim.defenses.limits import Limits, ResidualGate
 from sim.linucb import Rows
 from sim.policies.base import Capability
@@ -31,16 +28,16 @@ class Clip(Defense):
     c: Positive = 1.0
 
     def __post_init__(self) -> None:
-        self._forecast, self._alarm = Forecast(), ChangeAlarm()
+        self.alarm = ChangeAlarm()
 
     def limits(self, update: Update) -> Limits:
-        noise, alarm, clip = self._forecast.noise, self._alarm.level, None
-        if not self._forecast.click_like:
-            opened = max(OPEN_DEVIATIONS, OPEN_GAINS * self._alarm.gain / noise)
-            clip = ResidualGate(max(self.c, alarm * opened) if alarm else self.c, noise)
-        return Limits(clip=clip, independent=True)
+        forecast, c = self.alarm.forecast, self.c
+        if forecast.click_like:
+            return Limits(independent=True)
+        if level := self.alarm.level:
+            c = max(c, level * max(OPEN_DEVIATIONS, OPEN_GAINS * self.alarm.gain / forecast.noise))
+        return Limits(clip=ResidualGate(c, forecast.noise), independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        clip, errors = self.limits(update).clip, self._forecast.judge(rows, update.model)
-        self._alarm.learn(rows, errors, self._forecast, update)
-        return clip.factors(errors) if clip else np.ones(len(rows))
+        limits = self.limits(update)
+        return limits.factors(self.alarm.judge(rows, update))

@@ -45,3 +45,8 @@ class Limits:
     """The most that one account's rows weigh together in this update."""
     independent: bool = False
     """A row's factor is final, and does not depend on other accounts' rows in this update."""
+
+    def factors(self, errors: Errors) -> Floats:
+        """The factors that the clip and `max_weight` give to rows with these errors."""
+        clipped = self.clip.factors(errors) if self.clip else np.ones(len(errors.residual))
+        return self.max_weight * clipped

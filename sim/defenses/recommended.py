@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import ClassVar
 
-import numpy as np
-
 from sim.core.arrays import Floats
 from sim.defenses.base import Defense, Update
 from sim.defenses.clip import Clip
@@ -21,16 +19,18 @@ class Recommended(Defense):
     needs: ClassVar[Capability] = Capability.RIDGE
 
     def __init__(self) -> None:
-        self.parts = (Crowding(), Clip(), Throttle())
+        self._crowding, self._clip, self._throttle = Crowding(), Clip(), Throttle()
+        self._clip.alarm = self._throttle.alarm  # they see the same rows, so one is enough
 
     def limits(self, update: Update) -> Limits:
-        _, clip, throttle = (part.limits(update) for part in self.parts)
-        return Limits(clip=clip.clip, max_weight=throttle.max_weight)
+        weight = self._throttle.limits(update).max_weight
+        return Limits(clip=self._clip.limits(update).clip, max_weight=weight)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        factors = np.ones(len(rows))
-        for part in self.parts:
-            if (left := factors > 0).any():
-                shown = replace(rows, weight=rows.weight * factors)[left]
-                factors[left] *= part.weigh(shown, replace(update, age=update.age[left]))
+        limits, factors = self.limits(update), self._crowding.weigh(rows, update)
+        if (left := factors > 0).any():
+            rows = replace(rows, weight=rows.weight * factors)[left]
+            errors = self._throttle.alarm.judge(rows, update)
+            self._throttle.learn(rows, errors, limits.max_weight, update)
+            factors[left] *= limits.factors(errors)
         return factors

@@ -10,7 +10,7 @@ from sim.core.settings import Share
 from sim.defenses.ages import ArmAges
 from sim.defenses.base import Defense, Update
 from sim.defenses.change_alarm import ChangeAlarm, offered_thetas
-from sim.defenses.forecast import Errors, Forecast
+from sim.defenses.forecast import Errors
 from sim.defenses.limits import Limits
 from sim.defenses.typical import FEW_ROWS, SlowRise, Typical
 from sim.linucb import Rows
@@ -43,30 +43,31 @@ class Throttle(Defense):
     floor: Share = 0.1
 
     def __post_init__(self) -> None:
-        self._forecast, self._alarm = Forecast(), ChangeAlarm()
+        self.alarm = ChangeAlarm()
         self._regret = Typical(np.mean, blocks=3, rows=FEW_ROWS)
         self._ages, self._youth = ArmAges(), Typical(np.mean, blocks=3, rows=FEW_ROWS)
         self._offered = self._taken = 0.0
         self._settled = SlowRise(DAILY_RISE, value=1.0)
 
     def limits(self, update: Update) -> Limits:
-        weight = max(
-            self._settled_weight(update.time), min(self._youth.value, 1), self._alarm.level
-        )
+        weight = max(self._settled_weight(update.time), min(self._youth.value, 1), self.alarm.level)
         return Limits(max_weight=weight, independent=True)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        weight = self.limits(update).max_weight
+        limits = self.limits(update)
+        errors = self.alarm.judge(rows, update)
+        self.learn(rows, errors, limits.max_weight, update)
+        return limits.factors(errors)
+
+    def learn(self, rows: Rows, errors: Errors, weight: float, update: Update) -> None:
+        """Note rows that the alarm has judged, and that got this weight."""
         self._settled = self._settled.set(self._settled_weight(update.time), update.time)
-        errors = self._forecast.judge(rows, update.model)
-        self._alarm.learn(rows, errors, self._forecast, update)
-        if np.isfinite(self._forecast.noise):
+        if np.isfinite(self.alarm.forecast.noise):
             self._regret.learn(self._regrets(rows, errors, offered_thetas(update.model)))
         ages = self._ages.at(update.time, update.model.arms)[rows.arm]
         self._youth.learn((YOUNG_DAYS / np.maximum(ages, YOUNG_DAYS)) ** 3)
         self._ages = self._ages.after(rows, update.time, update.model.arms)
         self._offered, self._taken = self._offered + len(rows), self._taken + weight * len(rows)
-        return np.full(len(rows), weight)
 
     def _settled_weight(self, time: float) -> float:
         if not np.isfinite(self._regret.value):
@@ -83,13 +84,13 @@ class Throttle(Defense):
         Every arm's prediction is taken to be as uncertain as the shown one's.
         """
         some = slice(max(PAIRS // len(thetas), 1))  # the rows come shuffled
-        noise = self._forecast.noise
-        if self._forecast.click_like:  # that figure errs high on purpose
+        noise = self.alarm.forecast.noise
+        if self.alarm.forecast.click_like:  # that figure errs high on purpose
             noise = float(np.sqrt(np.mean(errors.residual**2)))
         means = rows.context[some] @ thetas.T
         spread = GUMBEL * noise * np.sqrt(errors.variance[some]) + 1e-12
         top = means.max(axis=1)
         best = top + spread * np.log(np.exp((means - top[:, None]) / spread[:, None]).sum(axis=1))
         shown = (rows.reward - errors.residual)[some]
-        regrets: Floats = np.minimum((best - shown) / self._alarm.gain, 1)
+        regrets: Floats = np.minimum((best - shown) / self.alarm.gain, 1)
         return regrets
