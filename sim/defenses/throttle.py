@@ -22,6 +22,8 @@ DAILY_RISE = 1.1
 # About the share of the estimated regret that the rows left out so far would have removed, per
 # share of rows left out. Measured in generated worlds.
 LOSS_PER_REGRET = 0.25
+# Rows remove the regret of exploring faster than that of wrong predictions.
+EXPLORATION_WORTH = 2.5
 # The estimate misses what young arms have yet to learn, so they keep the weight up for this long.
 YOUNG_DAYS = 17
 # The regret is estimated on as many rows as make this many pairs with the arms.
@@ -75,7 +77,7 @@ class Throttle(Defense):
         regret = max(self._regret.value, 0)
         loss = LOSS_PER_REGRET * regret * (1 - self._taken / self._offered)
         # A site that has barely begun to learn would lose too much before its loss shows.
-        wanted = max(min(loss / self.tolerance, 1) ** STEEPNESS, regret**2)
+        wanted = max(min(loss / self.tolerance, 1) ** STEEPNESS, min(regret, 1) ** 2)
         return self._settled.allows(wanted, time, self.floor)
 
     def _regrets(self, rows: Rows, errors: Errors, thetas: Floats) -> Floats:
@@ -92,5 +94,6 @@ class Throttle(Defense):
         top = means.max(axis=1)
         best = top + spread * np.log(np.exp((means - top[:, None]) / spread[:, None]).sum(axis=1))
         shown = (rows.reward - errors.residual)[some]
-        regrets: Floats = np.minimum((best - shown) / self.alarm.gain, 1)
+        regret = best - top + EXPLORATION_WORTH * (top - shown)
+        regrets: Floats = np.minimum(regret / self.alarm.gain, EXPLORATION_WORTH)
         return regrets
