@@ -74,7 +74,7 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True)
 class Suite:
-    worlds: range = range(5)
+    worlds: range = range(4)
     """The numbers of each condition's worlds."""
     targets: int = 2
     """For each world and threat to one user."""

@@ -4,7 +4,9 @@ from pathlib import Path
 from sim.studies.bench.suite import Condition, chosen_suite
 
 SUSPECTS = Path(__file__).with_name("suspects.py")
-SMALL = Condition("", {"users": 300, "arms": 8, "dim": 5}, {"visits_per_day": 80})
+SMALL = Condition(
+    "", {"users": 300, "arms": 8, "dim": 5, "shape": "sphere"}, {"visits_per_day": 150}
+)
 
 
 def tiny_suite(**changes):

@@ -40,10 +40,17 @@ class DropsLowRewards:
         return rows.reward > np.quantile(rows.reward, 0.35)
 
 
-class TrustsRepeats:
+class SealsArms:
+    """Stops listening to an arm once a burst of repeated rows is in."""
+
+    def __init__(self):
+        self.sealed = []
+
     def weigh(self, rows, update):
+        heard = ~np.isin(rows.arm, self.sealed)
         _, which, counts = np.unique(rows.context[:, 0], return_inverse=True, return_counts=True)
-        return np.where(counts[which] > 20, 1, 0.02)
+        self.sealed = np.union1d(self.sealed, rows.arm[counts[which] > 20])
+        return heard
 
 
 class FreezesLate:
