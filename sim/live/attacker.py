@@ -1,11 +1,15 @@
 """The attacker's processes: one attack falls due each evening, and is followed to its end."""
 
+from collections.abc import Generator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import simpy
 
 from sim.attacks.base import AnyAttack, Attack, AudienceAttack, VisitAttack
 from sim.attacks.goal import WINNING_MARGIN, Goal
+from sim.core.arrays import Floats
 from sim.live.audience_campaign import audience_campaign
 from sim.live.clock import DAY, At, Phase, Process
 from sim.live.counterfactual import Counterfactual
@@ -93,33 +97,35 @@ class Attacker:
         execution.log()
         site.journal.targeted[goal.arm] = True
         site.watched[day] = replace(goal, context=execution.seen_context)
-        if execution.gave_up:
-            site.journal.add("outcomes", day=day, success=False, free=False)
-        else:
-            yield from self._await_outcome(execution)
+        deadline = At(env, int(env.now) + settings.horizon_days * DAY, Phase.DEADLINE)
+        sent, landed, free = site.trainer.version, None, False
+        if not execution.gave_up:
+            # In a dry run the real site has no poison, so it shows whether doing nothing would win.
+            idle = self._await_lead(simulation.site, goal.context, goal.arm, deadline)
+            idle_win = env.process(idle) if settings.dry_run else None
+            landed = yield from self._await_lead(site, execution.seen_context, goal.arm, deadline)
+            if landed is not None and idle_win is None:
+                free = without.has_led(goal, sent) if without else execution.led_already
         if without:
             without.close()
         site.open = site is simulation.site
+        del site, execution  # a dry run's copy of the site need not stay in memory any longer
+        if landed is not None and idle_win is not None:
+            free = (yield idle_win) is not None
+        outcome = {"success": landed is not None, "free": free, "landed_version": landed}
+        simulation.site.journal.add("outcomes", day=day, **outcome)
         simulation.undecided -= 1
 
-    def _await_outcome(self, execution: Execution) -> Process:
-        env, site, goal, day = self.env, execution.site, execution.goal, execution.day
-        deadline = At(env, int(env.now) + self.settings.horizon_days * DAY, Phase.DEADLINE)
-        clean, sent, free = self.simulation.site, site.trainer.version, False
+    def _await_lead(
+        self, site: Site, context: Floats, arm: int, deadline: At
+    ) -> Generator[simpy.Event, Any, int | None]:
+        """The first version of the model at which the arm leads, or None by the deadline."""
         while True:
             yield self.simulation.after_update.next() | deadline
             if deadline.processed:
-                site.journal.add("outcomes", day=day, success=False, free=False)
-                return
-            if site is not clean:
-                free = free or clean.trainer.policy.lead(goal.context, goal.arm) >= WINNING_MARGIN
-            if site.trainer.policy.lead(execution.seen_context, goal.arm) >= WINNING_MARGIN:
-                break
-        if site is clean:
-            without = execution.without
-            free = without.has_led(goal, sent) if without else execution.led_already
-        version = site.trainer.version
-        site.journal.add("outcomes", day=day, success=True, free=free, landed_version=version)
+                return None
+            if site.trainer.policy.lead(context, arm) >= WINNING_MARGIN:
+                return site.trainer.version
 
     def _take_snapshot(self, today: int) -> Process:
         """Keep the model as the day closed, for as long as a stale attacker may look at it."""

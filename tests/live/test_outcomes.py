@@ -88,3 +88,12 @@ def test_accounts_are_logged_and_counted():
     folder = run_small("out", {"attack.method": "mine.py:Historian"})
     assert column(folder, "SELECT DISTINCT accounts FROM attacks") == [3]
     assert column(folder, "SELECT count(DISTINCT account) FROM poison") == [2 + 7]
+
+
+def test_in_a_dry_run_a_win_is_free_if_doing_nothing_wins_too():
+    site = RANDOM | {"attack.dry_run": True, "world.noise": 0.5, "attack.first_day": 1}
+    idle = run_small("idle", site | {"attack.method": "mine.py:Nothing"})
+    folder = run_small("oca", site)
+    free = column(folder, "SELECT free FROM attacks ORDER BY day")
+    assert free == column(idle, "SELECT success FROM attacks ORDER BY day") and not all(free)
+    assert column(folder, "SELECT count(*) FROM attacks WHERE free AND poison_rows > 0")[0] > 0
