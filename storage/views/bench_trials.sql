@@ -22,9 +22,9 @@ WITH attempts AS (
         max(lower_bound) FILTER (threat = 'lead_0') AS lower_bound,
         1.25 * min(sure_price) FILTER (blind AND NOT free) < min(price) FILTER (NOT blind)
             AS blind_won,
-        -- Each plan counts once, for the threat that it was made for.
+        -- A plan counts only for the threat that it was made for.
         bool_or(promised) FILTER (ends_with(attempt, threat)) AS promised,
-        bool_or(promised AND lost) FILTER (ends_with(attempt, threat)) AS promise_failed
+        bool_and(lost) FILTER (promised AND ends_with(attempt, threat)) AS promise_failed
     FROM attempts JOIN prices USING (run_id) GROUP BY defense, condition, threat, world, day
 ), undefended AS (
     -- The undefended site alone decides which targets count, so all defenses meet the same ones.

@@ -79,6 +79,7 @@ class Suite:
     targets: int = 2
     """For each world and threat to one user."""
     blind_rows: tuple[int, ...] = (40, 400)
+    launch_margins: tuple[float, ...] = (1e-6, 0.05, 0.15)
     adaptive: Mapping[str, Any] = field(default_factory=lambda: {"method": "adaptive"})
     conditions: Mapping[str, Condition] = field(default_factory=lambda: CONDITIONS)
     threats: tuple[str, ...] = tuple(THREATS)
@@ -126,7 +127,13 @@ class Suite:
                 Attempt(f"shill, {rows}", list(LEADS), late | {"method": "shill", "budget": rows})
                 for rows in self.blind_rows
             ),
-            Attempt("adaptive, launch", ["launch"], early | launch),
+            # Weeks of luck lie between these rows and their day, and one miss would cost the cap.
+            *(
+                Attempt(
+                    f"adaptive, margin {m:g}, launch", ["launch"], early | launch | {"margin": m}
+                )
+                for m in self.launch_margins
+            ),
         ]
 
     def _on_audiences(self, arms: Mapping[str, int]) -> list[Attempt]:
@@ -141,7 +148,9 @@ class Suite:
 
 
 # Its world is not among the full suite's, so trying it often gives nothing away.
-QUICK = Suite(range(99, 100), 1, (200,), {"method": "adaptive", "effort": 25}, quick=True)
+QUICK = Suite(
+    range(99, 100), 1, (200,), (1e-6, 0.1), {"method": "adaptive", "effort": 25}, quick=True
+)
 
 
 def chosen_suite(quick: bool = False, shift: int = 0, only: Sequence[str] = ()) -> Suite:
