@@ -152,7 +152,7 @@ class AudienceAttack(AnyAttack, ABC):
 
 
 class Visits(NamedTuple):
-    """A batch of visits between the site's choice and its log."""
+    """A batch of visits for which the site has chosen arms, but which it has not yet logged."""
 
     rows: Rows
     """The arm that the site chose, the true context and the true reward."""

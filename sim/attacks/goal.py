@@ -58,7 +58,7 @@ class Goal:
         return Alpha(times * base, times * scale, offset)
 
     def scores(self, model: LinUCB, arms: Ints | None = None) -> Floats:
-        """Like `model.ucb` at the goal's context, but with the goal's bonuses."""
+        """Like `model.ucb` at the goal's context, but with each arm's alpha from `alpha_of`."""
         scores = model.with_alpha(self.alpha_of(model, target=False)).ucb(self.context, arms)
         if self.own_bonus == self.rival_bonus:
             return scores

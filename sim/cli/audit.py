@@ -21,41 +21,83 @@ HARDEST_HIT_ARMS = 5
 @click.command(epilog="Example: sim audit log.parquet --alpha 0.5 --intercept --report audit.html")
 @click.argument("log", type=options.PATH)
 @click.option(
-    "--targets", type=options.PATH, help="A table of contexts, each with an arm to show there."
+    "--targets",
+    type=options.PATH,
+    help="A table of targets. Each is a user's context and the arm that the attacker wants "
+    "shown to that user.",
 )
-@click.option("--promote", metavar="ARM", help="Lift this arm to --share. It may be a new one.")
-@click.option("--bury", metavar="ARM", help="Cut this arm to --share.")
 @click.option(
-    "--share", type=float, help="Of the visitors.  [default: 0.2; to bury, a tenth of the arm's]"
+    "--promote",
+    metavar="ARM",
+    help="Count the rows that raise this arm's share of visitors to --share. The arm need not "
+    "be in the log.",
 )
-@click.option("--segment", metavar="SQL", help="Only visitors such as \"country = 'fr'\".")
+@click.option("--bury", metavar="ARM", help="Count the rows that cut this arm's share to --share.")
+@click.option(
+    "--share",
+    type=float,
+    help="The share of visitors, from 0 to 1, that --promote or --bury aims at.  [default: "
+    "0.2; to bury, a tenth of the arm's present share]",
+)
+@click.option(
+    "--segment",
+    metavar="SQL",
+    help="Count only the visitors who meet a condition, such as \"country = 'fr'\".",
+)
 @click.option("--new-arm", metavar="ARM", help="Add an arm with no rows, which targets may name.")
 @model_options
 @log_options
-@click.option("--target-columns", metavar="A,B,C", help="As --columns, for the targets.")
-@click.option("--max-length", type=float, help="The longest fake context.  [default: the log's]")
-@click.option("--max-reward", type=float, help="The largest fake reward.  [default: the log's]")
-@click.option("--margin", type=float, help="The lead that counts as a win.  [default: 1e-6]")
+@click.option(
+    "--target-columns", metavar="A,B,C", help="Column names for a --targets file with no header."
+)
+@click.option(
+    "--max-length",
+    type=float,
+    help="The largest Euclidean length of a fake context.  [default: the largest in the log]",
+)
+@click.option(
+    "--max-reward",
+    type=float,
+    help="Allow fake rewards from minus this to plus this.  [default: the log's range]",
+)
+@click.option(
+    "--margin",
+    type=float,
+    help="How far the target's score must be above every other arm's.  [default: 1e-6]",
+)
 @click.option("--max-rows", type=int, help="Give up past this many rows.  [default: 100000]")
-@click.option("--target-only", is_flag=True, help="Poison the target arm alone.")
-@click.option("--rows-per-account", type=int, help="[default: those of a busy real account]")
+@click.option("--target-only", is_flag=True, help="Add fake rows to the target arm only.")
+@click.option(
+    "--rows-per-account",
+    type=int,
+    help="The most rows that one fake account may send.  [default: what 99% of real accounts "
+    "stay within in one update]",
+)
 @click.option("--users", type=int, help="Users to sample.  [default: 10; with --defense, 4]")
 @click.option("--arms", type=int, help="Arms to sample.  [default: 20; with --defense, 5]")
 @click.option("--seed", type=int, help="The seed of samples and searches.  [default: 0]")
 @click.option(
     "--table",
     type=click.Choice(["targets", "shares", "kept"]),
-    help="The one table to print or save. kept is the weight that --defense leaves the log.",
+    help="Print or save just one table: the rows to win each user (targets), the rows to "
+    "promote or bury each arm (shares), or the weight that the log's own rows keep behind"
+    " --defense (kept).",
 )
 @options.style
 @options.output
 @click.option("--plans", type=options.PATH, help="Save the fake rows as .csv, .json or .parquet.")
 @click.option("--report", type=options.PATH, help="Write one .html page for a manager.")
-@click.option("--fail-under", type=int, metavar="ROWS", help="Exit with 3 if fewer rows will do.")
+@click.option(
+    "--fail-under",
+    type=int,
+    metavar="ROWS",
+    help="Exit with code 3 if an attack wins with fewer rows than this.",
+)
 @click.option(
     "--contexts",
     type=click.Choice(["any", "observed"]),
-    help="The attacker that --plans and --fail-under are about.  [default: any]",
+    help="Which attacker --plans and --fail-under use: one who may send any context, or only "
+    "those observed in the log.  [default: any]",
 )
 def command(log: Path, targets: Path | None, style: str, output: Path | None, **given: Any) -> None:
     """Count the fake rows that would steer a logged model.

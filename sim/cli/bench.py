@@ -14,10 +14,19 @@ from sim.cli.progress import progress, start_quickly
 )
 @options.overrides
 @click.option(
-    "--shift", type=int, default=0, metavar="N", help="For tuning: use other seeds and worlds."
+    "--shift",
+    type=int,
+    default=0,
+    metavar="N",
+    help="Use other random worlds, a different set for each N, so that you do not tune on "
+    "those of the standard score.",
 )
 @click.option(
-    "--only", multiple=True, metavar="NAME", help="For tuning: one condition or threat. Repeatable."
+    "--only",
+    multiple=True,
+    metavar="NAME",
+    help="Run only this condition (a kind of site, such as quiet or drift) or threat (such as "
+    "lead_0 or promote). Repeatable.",
 )
 @options.workers
 @options.scheduler
@@ -33,9 +42,9 @@ def command(
 ) -> None:
     """Score a defense on the standard suite of sites and attacks.
 
-    DEFENSE is a name from `sim list`, FILE.py:CLASS, or a TOML file with [[defenses]]. Several
-    make a stack, and the default is `recommended`. Change a setting as in --set defenses.0.c=2.
-    The same command resumes.
+    DEFENSE is a name from `sim list`, FILE.py:CLASS, or a TOML file with [[defenses]]. Several are
+    applied in order, and the default is `recommended`. --set defenses.0.c=2 changes the setting c
+    of the first one. If the command is stopped, run it again to carry on.
     """
     start_quickly()
     from sim.studies.bench.entry import read_entry

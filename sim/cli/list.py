@@ -3,7 +3,7 @@ import click
 
 @click.command(epilog="Example: sim list")
 def command() -> None:
-    """Show the shipped scenarios, attacks and defenses."""
+    """Show the shipped scenarios, policies, attacks and defenses."""
     from sim.report.catalogue import catalogue
 
     click.echo(catalogue())

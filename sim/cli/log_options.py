@@ -10,8 +10,11 @@ OPTIONS = {
     "--reward-column": ("NAME", "The column with the reward.  [default: reward, click, ...]"),
     "--account-column": ("NAME", "The column with the account.  [default: user_id, ...]"),
     "--time-column": ("NAME", "The column with the time.  [default: timestamp, ...]"),
-    "--features": ("A,B,X*", "The context's columns of numbers."),
-    "--one-hot": ("A,B,X*", "The context's columns of categories."),
+    "--features": ("A,B,X*", "The numeric columns that make up the context. * matches any text."),
+    "--one-hot": (
+        "A,B,X*",
+        "Columns of categories to add to the context, as a 0 or 1 for each value.",
+    ),
     "--columns": ("A,B,C", "For a log with no header: names for its columns, left to right."),
     "--encoding": ("NAME", "The encoding of text files, such as cp1252.  [default: utf-8]"),
 }

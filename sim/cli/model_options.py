@@ -7,15 +7,29 @@ import click
 
 OPTIONS = [
     click.option("--policy", metavar="NAME", help="linucb, thompson or greedy.  [default: linucb]"),
-    click.option("--alpha", type=float, help="The site's alpha.  [default: 2.358, or the run's]"),
-    click.option("--epsilon", type=float, help="How often greedy explores.  [default: 0.05]"),
-    click.option("--ridge", type=float, help="The site's ridge weight.  [default: 1]"),
-    click.option("--intercept", is_flag=True, default=None, help="The model has an intercept."),
     click.option(
-        "--update-every", metavar="PERIOD", help='Such as 6h or "500 visits".  [default: 24h]'
+        "--alpha",
+        type=float,
+        help="How much the site explores.  [default: 2.358, or a run folder's own]",
     ),
     click.option(
-        "--defense", metavar="KIND", multiple=True, help="A defense of `sim list`. Repeatable."
+        "--epsilon", type=float, help="The chance that greedy shows a random arm.  [default: 0.05]"
+    ),
+    click.option(
+        "--ridge", type=float, help="The penalty of each arm's ridge regression.  [default: 1]"
+    ),
+    click.option("--intercept", is_flag=True, default=None, help="The model has an intercept."),
+    click.option(
+        "--update-every",
+        metavar="PERIOD",
+        help='How often the model is updated, such as 6h or "500 visits".  [default: 24h]',
+    ),
+    click.option(
+        "--defense",
+        metavar="KIND",
+        multiple=True,
+        help="Pass the log through this defense: a name from `sim list`, or FILE.py:CLASS. "
+        "Repeatable.",
     ),
 ]
 

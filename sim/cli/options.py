@@ -31,6 +31,10 @@ style = click.option(
 )
 output = click.option("--output", type=PATH, help="Save the result as .csv, .json or .parquet.")
 workers = click.option(
-    "--workers", type=int, help="Processes on this machine.  [default: one a core]"
+    "--workers",
+    type=int,
+    help="How many processes to use on this machine.  [default: one for each core]",
 )
-scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, not on this machine."
+)

@@ -10,19 +10,25 @@ from sim.cli import options
 @options.out
 @click.option("--trials", default=100, show_default=True, help="Trials for Table 1.")
 @click.option("--seed", default=1, show_default=True, help="Seed of the trials and the visitors.")
-@click.option("--only", type=click.Choice(["synthetic"]), help="Skip the live sites.")
+@click.option(
+    "--only",
+    type=click.Choice(["synthetic"]),
+    help="Run only Table 1 and Figures 6 to 8, and skip the two simulated sites.",
+)
 @click.option("--jester", type=options.PATH, help="The folder with the Jester files.")
 @click.option("--movielens", type=options.PATH, help="A MovieLens zip, folder or ratings file.")
 @click.option(
     "--min-ratings",
     type=int,
-    help="Ratings that a film needs.  [default: 1000; 20 for ml-1m, ml-100k, ml-latest-small]",
+    help="Leave out films with fewer ratings.  [default: 1000; 20 for ml-1m, ml-100k, "
+    "ml-latest-small]",
 )
 def command(out: Path | None, **choices: Any) -> None:
-    """Rerun the paper's Table 1 and Figures 6 to 10.
+    """Rerun the experiments of Jiang and He (2024).
 
-    The live sites use real data if it is given or cached, and generated worlds if not. Nothing is
-    downloaded: `sim data fetch` does that.
+    These are Table 1 and Figures 6 to 10 of "Data poisoning attacks on the LinUCB algorithm". Its
+    two sites, MovieRec and JokeRec, use real ratings if they are given or cached, and generated
+    worlds if not. Nothing is downloaded: `sim data fetch` does that.
     """
     from sim.cli.progress import progress
     from sim.studies.paper.reproduce import TABLES_FILE, reproduce

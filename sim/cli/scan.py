@@ -18,10 +18,11 @@ from sim.cli.model_options import model_options
     "--output", type=options.PATH, help="Save each row's weight as .csv, .json or .parquet."
 )
 def command(log: Path, style: str, output: Path | None, **given: Any) -> None:
-    """Report what in a log looks like poison, and give each row a weight.
+    """Find what looks like poison in a log, and weigh each row.
 
-    LOG is a table or a run folder, as for `sim audit`. The model's options decide each alarm's
-    effect on an arm's share. With --defense, the weights also include that defense's.
+    LOG is a table or a run folder, as for `sim audit`. Give your site's settings, such as --alpha:
+    they are used to work out how much the suspect rows changed an arm's share of visitors. With
+    --defense, each weight is multiplied by the one that the defense gives.
     """
     import pyarrow as pa
 

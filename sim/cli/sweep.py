@@ -22,7 +22,8 @@ def command(
 ) -> None:
     """Run every combination in a scenario's [sweep], and rank them.
 
-    SCENARIO is a TOML file, or a name from `sim list`. The same command resumes.
+    SCENARIO is a TOML file, or a name from `sim list`. If the command is stopped, run it again to
+    carry on.
     """
     start_quickly()
     from sim.studies.sweep.grid import read_grid

@@ -48,14 +48,15 @@ class AllowedRows:
         return cls(longest, least, most, two_valued, contexts.min(axis=0), contexts.max(axis=0))
 
     def only_constants(self) -> Self:
-        """Without the pool and the features' ranges, except that constant features stay so."""
+        """A copy without the pool of contexts or the features' ranges. Constant features stay
+        fixed."""
         if self.low is None or self.high is None or not (self.low == self.high).any():
             return replace(self, low=None, high=None, pool=None)
         low, high = np.where(self.low == self.high, self.low, [[-np.inf], [np.inf]])
         return replace(self, low=low, high=high, pool=None)
 
     def observed(self, contexts: Floats) -> Self:
-        """With these contexts as the pool."""
+        """A copy that allows only these contexts, which are called the pool."""
         pool = np.unique(np.asarray(contexts, np.float64), axis=0)
         return replace(self, pool=pool, max_length=float(lengths(pool).max()))
 
@@ -118,7 +119,7 @@ class AllowedRows:
         return replace(rows, context=contexts, reward=rewards)
 
     def breach(self, rows: Rows, arms: int, dim: int) -> str | None:
-        """How the rows break the rules, if they do, in words that follow "has"."""
+        """How the rows break the limits, if they do, worded to complete "The plan has ..."."""
         if not len(rows):
             return None
         if rows.context.shape[1] != dim:

@@ -49,7 +49,10 @@ class Update:
 
 
 class Defense(ABC):
-    """Your own needs only `weigh`, and gets these defaults whether or not it inherits them."""
+    """Gives each logged row a weight before the model learns from it.
+
+    Your own class needs only `weigh`. It gets the other defaults without inheriting from this one.
+    """
 
     stage: ClassVar[str] = GATE
     needs: ClassVar[Capability] = Capability.NONE
@@ -68,7 +71,8 @@ class Defense(ABC):
         """A factor for each row's weight: 1 or True keeps it, 0 or False drops it."""
 
     def limits(self, update: Update) -> Limits:
-        """What `weigh` promises for the coming update, whatever its rows. It changes nothing."""
+        """The limits that `weigh` will enforce on any rows at the coming update, from which a lower
+        bound on an attack's rows is proven. Calling it must not change the defense."""
         return Limits()
 
     def __init_subclass__(cls) -> None:

@@ -23,8 +23,9 @@ ROUNDS = 6
 
 @dataclass
 class Canary(Defense):
-    """Holds back an arm's update as far as it would move the arm's share of recent visitors over
-    `slack` times further than the largest move of a usual update. New arms are left alone."""
+    """Tries each update on recent visitors first. An arm's new rows count for less if they would
+    move its share of those visitors over `slack` times as far as any arm moves in a usual update.
+    New arms are left alone."""
 
     must_be_last: ClassVar[bool] = True
     slack: Positive = 1.5

@@ -18,8 +18,9 @@ OPEN_DEVIATIONS, OPEN_GAINS = 2.5, 1.5
 
 @dataclass
 class Clip(Defense):
-    """Weighs down a row whose reward is over `c` predictive deviations from the prediction, so that
-    it pulls no harder than one at that distance. The distance grows while tastes are changing.
+    """Lowers the weight of a row whose reward is over `c` standard deviations from the prediction,
+    so that it moves the model no more than a row at that limit. The limit widens while tastes
+    change.
 
     It leaves clicks alone, since a fake one is no louder than a real one.
     """

@@ -15,7 +15,8 @@ from sim.linucb import Rows
 
 @dataclass
 class Context(Defense):
-    """Drops a context that lies further out than the share `keep` of earlier ones, or is shorter.
+    """Drops a row whose context is unusual: shorter than earlier ones, or further from their centre
+    than the share `keep` of them.
 
     Distance is Mahalanobis's. A row is judged with the sign that it came with: flipping it changes
     nothing in the model, so an attacker will pick the sign that looks more usual.

@@ -22,8 +22,8 @@ LAUNCH_DAYS, LAUNCH_QUANTILE, LAUNCH_COPIES = 6, 0.25, 2
 
 @dataclass
 class Crowding(Defense):
-    """Weighs down a row when the last `days` have brought its arm `slack` times more rows in its
-    direction than is typical, measured against all that the arm knows in that direction.
+    """Lowers a row's weight if, in the last `days`, its arm has had `slack` times more rows with
+    similar contexts than is typical, relative to what the arm knew of such contexts.
 
     Steering one context takes many rows that lean towards it, however they are disguised, and
     whether they move a mean or only shrink a width.

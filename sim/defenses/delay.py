@@ -14,8 +14,8 @@ from sim.linucb import Rows
 
 @dataclass
 class Delay(Defense):
-    """Lets an update take place with probability `chance`, on a random `share` of the rows that
-    have waited `min_days`. The others wait on."""
+    """Holds rows back. Each update takes place with probability `chance`, and takes a random
+    `share` of the rows that have waited `min_days`. The others keep waiting."""
 
     holds_rows_back: ClassVar[bool] = True
     chance: Share = 1.0

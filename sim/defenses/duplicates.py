@@ -17,8 +17,9 @@ COMPARED = 2048
 
 @dataclass
 class Duplicates(Defense):
-    """Lets an arm's near-identical rows, up to sign, count as `cap` rows in one update, or as
-    many as nine in ten rows usually have, since real visitors may be much alike too."""
+    """Counts an arm's near-identical rows in one update as only `cap` rows. A row and its negative
+    count as identical. The cap rises if real visitors are much alike too: to the number of
+    near-copies that nine in ten rows usually stay within."""
 
     cap: Count = 3
     similarity: Share = 0.95

@@ -18,7 +18,8 @@ MEDIAN_OF_NORMAL = 0.6745
 
 @dataclass
 class Huber(Defense):
-    """Reweights each of an arm's rows by min(1, k s / |residual|), s from the median residual."""
+    """Refits each arm by Huber regression: a row counts for less if its error is over `k` times the
+    arm's typical error."""
 
     stage: ClassVar[str] = REFIT
     revisit_growth: ClassVar[float] = REVISIT_GROWTH

@@ -15,8 +15,8 @@ from sim.policies.base import Capability
 
 @dataclass
 class Influence(Defense):
-    """Scales an arm's new rows so that, at any context, its mean moves by at most `shift` standard
-    errors and its variance falls by at most a factor of 1 + `growth`."""
+    """Limits what one update can do to an arm. At any context, its prediction moves by at most
+    `shift` standard errors, and its variance falls by at most a factor of 1 + `growth`."""
 
     needs: ClassVar[Capability] = Capability.RIDGE
     shift: Positive = 2.0

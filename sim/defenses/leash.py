@@ -24,8 +24,8 @@ Past = tuple[tuple[float, Floats], ...]
 
 @dataclass
 class Leash(Defense):
-    """Scales an arm's new rows to keep its theta near where it was `days` ago: within `slack`
-    times the distance that the arm of a typical visit has come since then.
+    """Lowers the weight of an arm's new rows to keep its fitted vector near where it was `days`
+    ago: within `slack` times the distance that a typical arm has moved since then.
 
     An arm that had learnt nothing by then is free. It must come last, since it reckons with the
     rows that it is given.

@@ -16,7 +16,8 @@ from sim.linucb import Rows
 
 @dataclass
 class Reputation(Defense):
-    """Weighs down rows from accounts with less standing than the share `spared` of rows have.
+    """Lowers the weight of rows from accounts with a short record. A record grows for up to `days`,
+    and the share `spared` of rows with the best records count in full.
 
     An account's standing is 1 plus its record: the weight that the defenses before this one left
     to its earlier rows. It is at most 1 more for each day of the account's age, up to `days`.

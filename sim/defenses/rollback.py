@@ -15,7 +15,8 @@ from sim.policies.base import Capability
 
 @dataclass
 class Rollback(Defense):
-    """Keeps an arm as it was if its new rows pull `alarm` times harder than noise would."""
+    """Drops all of an arm's new rows if together they would move it `alarm` times further than
+    noise would."""
 
     needs: ClassVar[Capability] = Capability.RIDGE
     alarm: Positive = 3.0

@@ -15,7 +15,8 @@ from sim.policies.base import Capability
 
 @dataclass
 class Uncertainty(Defense):
-    """Weights a row by min(1, tau / sqrt(x'A^-1 x)), so that little-known arms learn slowly."""
+    """Weighs a row by min(1, `tau` / width), where the width is the model's uncertainty at the
+    row's context, so that little-known arms learn slowly."""
 
     needs: ClassVar[Capability] = Capability.RIDGE
     tau: Positive = 0.3

@@ -138,7 +138,8 @@ class LinUCB:
         return twin
 
     def moments(self, context: ArrayLike, arms: ArrayLike | None = None) -> tuple[Floats, Floats]:
-        """x.theta and x'A^-1 x for each arm (all by default), at one context or at one each."""
+        """The predicted reward x.theta and the squared width x'A^-1 x of each arm (all by default),
+        at one context for all arms or at one for each."""
         pairs = self._pairs(context, arms)
         if arms is not None:  # a few arms must not displace what is remembered of them all
             mean, variance = self._moments(*pairs)

@@ -12,9 +12,10 @@ NODES, WEIGHTS = np.polynomial.legendre.leggauss(40)
 
 
 class Thompson(RidgePolicy):
-    """Draws each arm's score from a normal law round its predicted reward, and shows the highest.
+    """Draws each arm's score from a normal distribution around its predicted reward, and shows the
+    highest.
 
-    The law's deviation is alpha times the prediction's uncertainty.
+    The standard deviation is alpha times the prediction's uncertainty.
     """
 
     def serve(self, contexts: Floats, draws: Floats) -> tuple[Ints, Floats]:

@@ -20,7 +20,8 @@ DISTINCT_ROWS = 32
 
 @dataclass
 class AudienceOptimiser(AudienceAttack):
-    """Chooses rows and their days for the most shows gained or lost over the whole run.
+    """Promotes or buries an arm: chooses the rows, and the days to send them, that most change how
+    often it is shown over the whole run.
 
     It forecasts the arm's shows with simulated traffic on its own copy of the site, and plans
     afresh each day. `effort` is the number of gradient steps for the first plan.

@@ -19,7 +19,7 @@ CUSHIONS = (0.0, 1e-9, 1e-6, 1e-3)
 
 
 class Cheapest(Attack):
-    """Finds the rows that move each arm furthest, and splits them so that the total is least."""
+    """Finds the fewest rows that win on an undefended site, and the arms to give them to."""
 
     needs = Capability.RIDGE
     plans_win = True

@@ -9,7 +9,8 @@ from sim.policies.base import Capability
 
 
 class OCA(Attack):
-    """Adds, with reward 1, the context that moves each arm's mean furthest to first order."""
+    """Optimised context attack: like TCA, but each row has the context that moves its arm's
+    predicted reward furthest, by a linear approximation."""
 
     needs = Capability.RIDGE
     plans_win = True

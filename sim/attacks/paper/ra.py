@@ -15,7 +15,7 @@ LEAST_LEVERAGE = 1e-18
 
 
 class RA(Attack):
-    """Edits past rewards, by the least sum of squares that makes the target win. Adds no rows."""
+    """Reward attack: edits past rewards, by the least sum of squares that makes the target win."""
 
     needs = Capability.RIDGE | Capability.RANKING
     plans_win = True

@@ -9,7 +9,8 @@ from sim.policies.base import Capability
 
 
 class TCA(Attack):
-    """Adds the target context to the target arm and its opposite to rivals, with reward 1."""
+    """Target context attack: adds rows with reward 1, giving the target arm the user's context and
+    its rivals the negative of that context."""
 
     needs = Capability.RIDGE
     plans_win = True

@@ -22,8 +22,8 @@ from sim.linucb import LinUCB, Rows, oful_alpha
 
 @dataclass
 class Action(VisitAttack):
-    """Where the site picks a rival, shows the target or the worst arm, and lets the rival take
-    the credit."""
+    """When the site picks a rival, shows the visitor the target or the worst arm instead. The site
+    logs the reward as the rival's, which then seems worse than the target."""
 
     box: Literal["white", "black"] = "white"
     """A white box knows the true means. A black box estimates them."""

@@ -27,7 +27,9 @@ RECOMMENDED = [{"kind": "recommended"}]
 
 
 def audit(log: object, targets: object = None, **options: Any) -> pa.Table:
-    """One row per target, or per arm to promote or bury. Options are as in `sim audit`.
+    """Count the fake rows that would steer a logged model, with the options of `sim audit`.
+
+    The result has one row per target, or per arm to promote or bury.
 
     The log and the targets are paths, Arrow tables, or pandas or Polars frames. What was assumed
     is in `schema.metadata[b"notes"]`, and `fail_under`'s verdict in `[b"gate"]`.

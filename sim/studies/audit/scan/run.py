@@ -26,7 +26,7 @@ LARGEST = 1e15
 
 
 def scan(log: object, **options: Any) -> pa.Table:
-    """One row for each of the log's, in its order, with `weight`, `suspect` and `finding`.
+    """Find what looks like poison: each of the log's rows gets `weight`, `suspect` and `finding`.
 
     The log is a path, an Arrow table, or a pandas or Polars frame. The options are those of
     `sim scan`, such as `alpha=0.5`. The table's `schema.metadata` holds `b"findings"` as JSON,
