@@ -182,7 +182,10 @@ class LinUCB:
         if len(arms) != len(contexts):
             raise InputError("Give one arm for each context.")
         rival: Floats
-        if len(contexts) == 1:  # not worth bringing the screen up to date
+        # One context is not worth building a screen for, but a model that serves needs it anyway.
+        if len(contexts) == 1 and (
+            contexts.tobytes() in self._remembered or not self._screen.visits
+        ):
             rival = np.delete(self.ucb(contexts), arms).max(initial=-np.inf, keepdims=True)
         else:
             rival = self.choose(contexts, barred=arms)[1]

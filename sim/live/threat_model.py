@@ -138,8 +138,8 @@ class ThreatModel:
             rows = as_visits(rows, trainer.policy, self.rng, plan.reward_elsewhere)
             self._refuse(day, self._breach(rows, allowed))
         if len(absent := np.setdiff1d(rows.arm, trainer.policy.offered)):
-            arm = self.site.world.vectors.arm_name(int(absent[0]))
-            self._refuse(day, f"rows for arm {arm}, which is not on offer that day")
+            name = self.site.world.vectors.arm_name(int(absent[0]))
+            self._refuse(day, f"rows for arm {name}, which is not on offer that day")
         accounts = trainer.fake_accounts.numbers(rows.account)
         logged = replace(rows, context=features.undo(rows.context), account=accounts)
         ids = self.site.journal.poison(day, self.rows, trainer.version, logged)
