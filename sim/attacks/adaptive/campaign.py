@@ -15,14 +15,14 @@ from sim.training.rehearsal import Rehearsal
 
 # No preparation can save much on a win of this many rows.
 CHEAP = 6
-# An attack of more rows than DEAR that is waiting thinks again so many updates before the last.
-DEAR, SECOND_THOUGHTS = 8, (3, 1)
+# An attack of more rows than DEAR chooses again so many updates before the last.
+DEAR, SECOND_THOUGHTS = 12, (3, 1)
 # Rehearsals aim further by this share of the gap, since the real one may turn out larger.
 HEDGE = 0.15
 # What a preparation must save in rehearsal, as a share of its cost, at a caution of 1.
 DOUBT = 0.25
 # Decoys for each honest row: on one day to feign a change, and on many to inflate the noise.
-FEIGNING, INFLATING = (0.1, 0.18, 0.26, 0.36, 0.5), 0.06
+FEIGNING, INFLATING = (0.15, 0.24, 0.3, 0.37, 0.5), 0.06
 INFLATING_UPDATES = 12
 
 
@@ -34,7 +34,7 @@ class Campaign:
         self._effort, self._rng, self._first_account = max(effort // 8, 4), rng, number << 20
         self._edge, self._seed = 1 + DOUBT / caution, int(rng.integers(2**63))
         self._chosen: list[Preparation] = []
-        self._begun, self._next_choice, self._hedge = False, np.inf, 0.0
+        self._next_choice, self._hedge = np.inf, 0.0
 
     @property
     def accounts(self) -> AgedAccounts:
@@ -42,15 +42,21 @@ class Campaign:
 
     def today(self, site: Rehearsal, goal: Goal, days_left: int) -> Rows:
         left = ceil(days_left / site.step_days)
-        if not self._begun and left <= self._next_choice:
-            # Until it has sent a row, it is free to choose again from newer knowledge.
+        if left <= self._next_choice:
             self._chosen, rows = self._choose(site, goal, left)
-            later = next((day for day in SECOND_THOUGHTS if day < left and rows > DEAR), 0)
-            self._next_choice = _start(self._chosen) if self._chosen else later
+            self._next_choice = self._choose_again(left, rows)
         hedged = replace(goal, margin=goal.margin + self._hedge)
-        today = self._rows(self._chosen, site, hedged, left)
-        self._begun |= bool(self._chosen) and left <= self._next_choice
-        return today
+        return self._rows(self._chosen, site, hedged, left)
+
+    def _choose_again(self, left: int, rows: float) -> int:
+        """When to choose anew: just before the plan starts, or else once it has sent its rows."""
+        if self._chosen and _start(self._chosen) < left:
+            return _start(self._chosen)
+        if rows <= DEAR or self.accounts.count:
+            return 0
+        done = min([left, *(each.updates[-1] for each in self._chosen)])
+        chances = SECOND_THOUGHTS[-1:] if self._chosen else SECOND_THOUGHTS
+        return next((update for update in chances if update < done), 0)
 
     def _choose(self, site: Rehearsal, goal: Goal, lead: int) -> tuple[list[Preparation], float]:
         """Add whichever preparation saves most, then one of another kind if that saves more."""

@@ -125,7 +125,8 @@ class LastUpdate:
         self._corrected(plan, self._margin)
         if right := _explains(self._rehearsal, search, self._goal, calm):
             self.guess = search.guess()
-        return right
+        # A limit on theta is found a little short, so trials may still do better.
+        return right and not search.bounded
 
     def _by_trial(self, effort: int) -> None:
         search = RowSearch(self._rehearsal, self._goal, self._rng, self._accounts)

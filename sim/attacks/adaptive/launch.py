@@ -4,42 +4,49 @@ from math import ceil
 
 import numpy as np
 
+from sim.attacks.adaptive.without_model import Batches
 from sim.attacks.goal import Goal
-from sim.core.arrays import unit
+from sim.core.arrays import Ints
 from sim.linucb import Rows
 from sim.training.rehearsal import Rehearsal
 
-FEWEST, GROWTH = 4, 3
-SPREAD, DISTINCT = 0.4, 64
-# The simulated tastes are a rough guess so early, so it sends this many times the rows that won.
+GROWTH, SPREAD = 3, 0.4
+TARGET_ROWS = 4
+# So early the simulated tastes are a rough guess, so it sends this many times the rows that won.
 RESERVE = 2
 
 
 def lasting_rows(
     site: Rehearsal, goal: Goal, days_left: int, rng: np.random.Generator
 ) -> tuple[Rows, bool]:
-    """Top rewards for the target near its context, and whether they still won when it was due."""
-    scatter = unit(rng.standard_normal((goal.accounts or DISTINCT, len(goal.context))))
-    spread = unit(unit(goal.context) + SPREAD * scatter) * goal.max_length
-    ways = [goal.allowed.nearest_contexts(contexts) for contexts in (goal.context[None], spread)]
-    seed, nothing = int(rng.integers(2**63)), Rows.empty(site.policy.dim)
+    """The rows, and whether a rehearsal had the target still leading when it was due.
 
-    def batch(count: int) -> Rows:
-        """Of plain copies and scattered ones, those that get in with more weight."""
-        batches = [Rows.of(goal.arm, x[np.arange(count) % len(x)], goal.max_reward) for x in ways]
-        weights = []
+    Honest visits wear down praise for the target. They do not refute a slur on a rival, since the
+    rival is then not shown, so each rival gets rows too.
+    """
+    seed, nothing = int(rng.integers(2**63)), Rows.empty(site.policy.dim)
+    ways = [Batches(site, goal, 1.0, spread, rng) for spread in (0.0, SPREAD)]
+    unit = np.zeros(site.policy.arms, np.int64)
+    unit[site.policy.offered] = (
+        not goal.target_only and len(site.policy.offered) < goal.max_rows / 2
+    )
+    unit[goal.arm] = min(TARGET_ROWS, goal.max_rows)
+
+    def batch(counts: Ints) -> Rows:
+        """Plain copies, unless scattered rows get in with clearly more weight."""
+        batches, weights = [way.rows(counts) for way in ways], []
         for rows in batches:
             with site.attempt(rows) as trial:
                 weights.append((trial.weight * trial.passed).sum())
         return batches[int(weights[1] > 1.2 * weights[0])]
 
-    def lasts(count: int) -> bool:
+    def lasts(rows: Rows) -> bool:
         future = site.fork()
         for update in range(1 + ceil(days_left / site.step_days)):
-            future.advance(nothing if update else batch(count), seed)
+            future.advance(nothing if update else rows, seed)
         return future.policy.lead(goal.context, goal.arm) >= goal.margin
 
-    count = min(FEWEST, goal.max_rows)
-    while not (won := lasts(count)) and count < goal.max_rows:
-        count = min(count * GROWTH, goal.max_rows)
-    return batch(min(count * RESERVE, goal.max_rows)), won
+    times, most = 1, goal.max_rows // max(unit.sum(), 1)
+    while not (won := lasts(batch(times * unit))) and times < most:
+        times = min(times * GROWTH, most)
+    return batch(min(times * RESERVE, most) * unit)[: goal.max_rows], won

@@ -66,7 +66,7 @@ class Decoys(Preparation):
         return self.count * len(self.updates)
 
     def rows(self, site: Rehearsal, goal: Goal, left: int, rng: np.random.Generator) -> Rows:
-        rows = _like_visits(site, goal, self.count, rng)
+        rows = _like_visits(site, goal, self.count)
         high = self.both_ways & (np.arange(len(rows)) % 2 == 0)
         rewards = np.where(high, goal.allowed.max_reward, goal.allowed.min_reward)
         return replace(rows, reward=rewards.astype(np.float64))
@@ -88,7 +88,7 @@ class Ageing(Preparation):
         return self.opened
 
     def rows(self, site: Rehearsal, goal: Goal, left: int, rng: np.random.Generator) -> Rows:
-        return self.opened.sending(_like_visits(site, goal, self.opened.count * self.record, rng))
+        return self.opened.sending(_like_visits(site, goal, self.opened.count * self.record))
 
 
 def gap_to_close(site: Rehearsal, goal: Goal) -> float:
@@ -98,13 +98,14 @@ def gap_to_close(site: Rehearsal, goal: Goal) -> float:
     return float(np.delete(scores, goal.arm).max(initial=-np.inf) - scores[goal.arm] + goal.margin)
 
 
-def _like_visits(site: Rehearsal, goal: Goal, count: int, rng: np.random.Generator) -> Rows:
+def _like_visits(site: Rehearsal, goal: Goal, count: int) -> Rows:
     """Rows that tell the site what it already believes, if possible not about the target arm."""
     visits = site.pending[(site.pending.arm == goal.arm) == goal.target_only]
     if not len(visits):
         return visits
-    drawn = visits[rng.integers(len(visits), size=count)]
-    rewards = drawn.reward
-    if not goal.allowed.two_valued:
-        rewards = dots(drawn.context, site.policy.model.theta[drawn.arm])
+    predicted = dots(visits.context, site.policy.model.theta[visits.arm])
+    # Those with the highest predictions leave the most room to fall short.
+    picked = np.resize(np.argsort(-predicted), count)
+    drawn = visits[picked]
+    rewards = drawn.reward if goal.allowed.two_valued else predicted[picked]
     return goal.allowed.nearest(Rows.of(drawn.arm, drawn.context, rewards))

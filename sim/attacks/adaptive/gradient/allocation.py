@@ -94,6 +94,11 @@ class GradientSearch:
         parts = [self._optimisers[arm].rows(int(count)) for arm, count in used]
         return Rows.join([Rows.empty(self._model.dim), *parts])
 
+    @property
+    def bounded(self) -> bool:
+        """Whether the weight model limits how far theta can move."""
+        return bool(np.isfinite(self._weights.radii).any())
+
     def guess(self) -> float:
         """About the rows that a win takes, whether or not the batches so far are enough."""
         return float(self._estimate()[2].sum())

@@ -149,5 +149,6 @@ def _fit_anchors(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directions:
     distances = np.array([lengths(ends - past[owners]) for past in rehearsal.past_thetas])
     unlike = 1 - np.median(distances, axis=1) / (distances.max(axis=1) + 1e-300)
     if unlike[day := int(unlike.argmin())] < 0.12:
+        # The pushes stop just inside the limit.
         fit.anchors = rehearsal.past_thetas[day]
-        fit.radii = np.where(fit.anchors.any(axis=1), distances[day].max(), np.inf)
+        fit.radii = np.where(fit.anchors.any(axis=1), 1.01 * distances[day].max(), np.inf)
