@@ -10,10 +10,11 @@ from sim.core.arrays import Ints
 from sim.linucb import Rows
 from sim.training.rehearsal import Rehearsal
 
-GROWTH, SPREAD = 3, 0.4
-TARGET_ROWS = 4
+GROWTH, SPREAD = 2, 0.4
+# The target's rows for each row of a rival.
+TARGET_ROWS = 20
 # So early the simulated tastes are a rough guess, so it sends this many times the rows that won.
-RESERVE = 2
+RESERVE = 3
 
 
 def lasting_rows(

@@ -60,9 +60,11 @@ class GradientSearch:
         for arm in (self._goal.arm, *self._rivals[: 0 if self._goal.target_only else 1]):
             if arm not in self._optimisers:
                 self._climb(int(arm))
-        for _ in range(max(2, effort // 6)):
+        for turn in range(max(2, effort // 6)):
             arms, needs, costs = self._estimate()
             if self._steps >= budget or costs.sum() > 2 * self._goal.max_rows:
+                return
+            if turn and self._proven()[1].sum() <= 3 * turn:  # too few rows left to save any
                 return
             for arm, need, cost in zip(arms.tolist(), needs, costs, strict=True):
                 known = self._fewest(arm, np.array([need]))[0]

@@ -13,9 +13,9 @@ from sim.training.rehearsal import Rehearsal
 FAINT = 1e-4
 LADDER_ARMS, RUNGS, ROUNDS = 6, 12, 4
 DIRECTIONS = 32
-# A capacity matrix takes half the square of the dimension in rows. Past this many for all arms
-# together, the remaining arms get a rougher one.
-MOST_CAPACITY_ROWS = 30_000
+# Probing for an arm's capacity matrix takes the fourth power of the dimension in multiplications.
+# Past this many in all, the remaining arms are taken to have the same room in every direction.
+MOST_CAPACITY_WORK = 6e7
 NUDGE = 0.02
 # The rows and the sign of each push that looks for a limit on theta.
 PUSHES = ((120, 1), (120, -1), (30, 1), (30, -1))
@@ -107,9 +107,10 @@ def _fit_capacities(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directio
     left, right = np.triu_indices(model.dim, 1)
     eye = np.eye(model.dim)
     nudges = np.vstack([0 * eye[:1], eye, -eye, eye[left] + eye[right]])
-    for place in crowded[MOST_CAPACITY_ROWS // len(nudges) :].tolist():
+    most = int(MOST_CAPACITY_WORK / model.dim**4)
+    for place in crowded[most:].tolist():
         fit.capacities[arms[place]] = shares[place].mean() * model.inverse(arms[place])
-    if not len(crowded := crowded[: MOST_CAPACITY_ROWS // len(nudges)]):
+    if not len(crowded := crowded[:most]):
         return
     # Near the roomiest direction no weight is 0, and among so many like rows none is whole.
     centres = directions[crowded, shares[crowded].argmax(axis=1)]
