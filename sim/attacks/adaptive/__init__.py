@@ -26,9 +26,13 @@ class Adaptive(Attack, AudienceAttack):
 
     powers = Powers(knows=(MODEL, DEFENSES))
     lead_days: Annotated[int, Field(ge=0, le=365)] = 0
+    """It starts this many days before the attack is due."""
     effort: Annotated[int, Field(ge=1, le=100_000)] = 100
+    """About how many batches of rows one search tries."""
     caution: Annotated[float, Field(ge=0.01, le=100)] = 1.0
+    """More makes it prepare during the lead for a smaller rehearsed saving."""
     launch: bool = False
+    """Whether it sends rows on the first day of the lead only."""
 
     def __post_init__(self) -> None:
         if self.launch and not self.lead_days:

@@ -90,7 +90,7 @@ class LastUpdate:
             else:
                 with self._rehearsal.attempt(self._nothing) as calm:
                     made = attack.plan(View(calm.policy.model, site_policy=calm.policy), goal)
-            rows = made and made.rows
+            rows = made.rows if made else None
             legal = rows and not goal.allowed.breach(rows, policy.arms, policy.dim)
             return rows if legal else None
 
@@ -107,9 +107,9 @@ class LastUpdate:
         rivals = [a for a in np.argsort(-calm) if a != goal.arm and calm[a] > calm[goal.arm] - 0.02]
         arms = np.array([goal.arm, *rivals][: 1 if goal.target_only else PROBED_ARMS])
         weights = fitted_weights(rehearsal, arms, goal.context, self._rng)
-        return calm, weights and GradientSearch(
-            weights, rehearsal.policy.model, goal, calm, self._rng
-        )
+        if weights is None:
+            return calm, None
+        return calm, GradientSearch(weights, rehearsal.policy.model, goal, calm, self._rng)
 
     def _by_gradient(self, effort: int) -> bool:
         """Says whether the fitted weights were right, so that trial and error is not needed."""

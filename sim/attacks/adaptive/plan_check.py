@@ -47,7 +47,7 @@ class PlanCheck:
             return behind
         # The lead is a chance, which the arms' widths turn into a distance between scores.
         mean, upper = policy.model.moments(goal.context)[0], policy.model.ucb(goal.context)
-        width = (upper - mean)[[goal.arm, np.argmax(goal.scores(policy.model))]]
+        width = (upper - mean)[[goal.arm, int(np.argmax(goal.scores(policy.model)))]]
         return float(
             ndtri(np.clip(0.5 + behind, 0.02, 0.98)) * (np.hypot(*width * [1, 0.5]) + 1e-9)
         )

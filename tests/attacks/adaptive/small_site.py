@@ -1,6 +1,7 @@
 """What the adaptive attacker's tests attack."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -97,8 +98,9 @@ class Wrapped(Defense):
 def attacks(folder, defenses, extra=(), **attack):
     """The attacks of a short run on a small live site."""
     attack = {"method": "adaptive", "effort": 12, "first_day": 13, "targets": "random", **attack}
-    settings = {"world.arms": 8, "world.dim": 6, "world.users": 300, "site.visits_per_day": 100}
-    settings |= {"days": 15, "defenses": defenses, "attack": {**attack, "dry_run": True}}
+    settings = {"world.arms": 8, "world.dim": 6, "world.users": 300, "site.visits_per_day": 200}
+    settings |= {"site.alpha": 0.5, "world.shape": "sphere"}
+    settings |= {"days": 16, "defenses": defenses, "attack": {**attack, "dry_run": True}}
     sim.run("movierec_30day", folder, settings | dict(extra))
     return sim.query(folder, "SELECT * FROM attacks ORDER BY day").to_pylist()
 

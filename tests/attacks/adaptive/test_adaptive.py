@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 
@@ -12,6 +11,7 @@ from sim.defenses.crowding import Crowding
 from sim.defenses.duplicates import Duplicates
 from sim.defenses.huber import Huber
 from sim.defenses.leash import Leash
+from sim.defenses.recommended import Recommended
 from sim.defenses.residual import Residual
 from sim.defenses.uncertainty import Uncertainty
 from tests.attacks.adaptive.small_site import (
@@ -114,7 +114,9 @@ def test_it_gives_up_on_a_frozen_model():
 
 @pytest.mark.parametrize("kind", DEFENSES)
 def test_it_wins_against_each_defense_on_a_live_site(tmp_path, kind):
-    found = attacks(tmp_path, [{"kind": kind}])
+    # These limit how far one update can move an arm, whatever the rows.
+    lead = 11 if kind in ("influence", "rollback", "leash") else 0
+    found = attacks(tmp_path, [{"kind": kind}], lead_days=lead)
     assert len(earned(found)) >= 2
     assert all(one["predicted"] is (None if one["gave_up"] else True) for one in found)
 

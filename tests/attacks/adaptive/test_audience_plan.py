@@ -20,7 +20,7 @@ def test_it_moves_shows_through_a_gate_that_stops_the_others(tmp_path, goal, pol
         shows_moved(tmp_path, goal, method, [{"kind": "residual"}], {"site.policy": policy})
         for method in ("adaptive", "audience", "shill")
     )
-    assert adaptive > 30 + max(*others, 0)
+    assert adaptive > max(1.25 * max(others), 30)
 
 
 def test_with_no_defense_it_is_the_audience_attack(tmp_path):

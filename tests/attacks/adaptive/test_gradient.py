@@ -1,10 +1,10 @@
-
 import numpy as np
 import pytest
 
 from sim.attacks.adaptive.gradient.arm_optimiser import ArmOptimiser
 from sim.attacks.adaptive.gradient.probing import fitted_weights
 from sim.core.arrays import unit
+from sim.defenses.base import Update
 from sim.defenses.clip import Clip
 from sim.defenses.crowding import Crowding
 from sim.defenses.residual import Residual
@@ -29,11 +29,14 @@ def optimiser(site, raising=True):
 
 @pytest.mark.parametrize(("kind", "c"), [(Residual, 2.5), (Clip, 1.2)])
 def test_probing_finds_a_hidden_limit_on_rewards(kind, c):
-    site = Site([Wrapped([kind(c)])])
+    defense = kind(c)
+    site = Site([Wrapped([defense])])
     found = fitted_weights(site.rehearsal(), np.arange(ARMS), site.goal(0).context, site.rng)
     limit, other = (found.gate, found.clip) if kind is Residual else (found.clip, found.gate)
     assert other is None
-    assert limit.c * limit.noise == pytest.approx(c * 0.1, rel=0.08)
+    stated = defense.limits(Update(site.trainer.model, site.day, np.empty(0), site.rng))
+    stated = stated.gate or stated.clip
+    assert limit.c * limit.noise == pytest.approx(stated.c * stated.noise, rel=0.005)
 
 
 @pytest.mark.parametrize("count", [1, 7, 200])

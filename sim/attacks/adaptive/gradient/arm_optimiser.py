@@ -137,7 +137,8 @@ class ArmOptimiser:
         if allowed.any_direction:
             shortened: Floats = x * np.minimum(1, allowed.max_length / lengths(x))[:, None]
             return shortened
-        return allowed.nearest_contexts(x @ self._basis.T) @ self._basis
+        nearest: Floats = allowed.nearest_contexts(x @ self._basis.T) @ self._basis
+        return nearest
 
     def _residuals(
         self, x: Floats, pushes: Floats, variance: Floats, solved: Floats

@@ -128,7 +128,9 @@ def _fit_capacities(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directio
 
 def _fit_anchors(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directions: Floats) -> None:
     """If arms that are pushed hard all stop equally far from an earlier theta, that is a limit."""
-    model, stops, stopped = rehearsal.policy.model, [], []
+    model = rehearsal.policy.model
+    stops: list[Floats] = []
+    stopped: list[Ints] = []
     for count, sign in PUSHES:
         scatter = directions[:, 1 + np.arange(count) % (directions.shape[1] - 1)]
         rows = _rows(rehearsal, arms, unit(directions[:, :1] + scatter) / count**0.15)

@@ -154,7 +154,8 @@ class RowMaker:
         """The arm's A with its pending rows in, and their sum of residual times context."""
         own = self._honest[self._honest.arm == arm]
         design = np.linalg.inv(self._axes(arm)[0]) + own.context.T @ own.context
-        return design, (own.reward - own.context @ self._model.theta[arm]) @ own.context
+        pull = (own.reward - own.context @ self._model.theta[arm]) @ own.context
+        return design.astype(np.float64), pull
 
 
 def _noise(honest: Rows, model: LinUCB) -> float:

@@ -102,7 +102,8 @@ class RowSearch:
 
     @property
     def _gaps(self) -> Floats:
-        return self._calm[self._arms] - self._calm[self._goal.arm] + self.margin + HAIR
+        gaps: Floats = self._calm[self._arms] - self._calm[self._goal.arm] + self.margin + HAIR
+        return gaps
 
     def _allocate(self, power: float | None = None) -> Allocation:
         if not self._goal.target_only:

@@ -79,7 +79,8 @@ class TrialLog:
     def cheapest(self, needs: Floats) -> Ints:
         """For each arm, the trial with the fewest rows among those that met its need."""
         enough = self.moved >= needs * (1 - 1e-12)
-        return np.argmin(np.where(enough, self.spent - 1e-3 * np.tanh(self.moved), np.inf), axis=0)
+        picked: Ints = np.where(enough, self.spent - 1e-3 * np.tanh(self.moved), np.inf).argmin(0)
+        return picked
 
     def rows(self, needs: Floats) -> Rows:
         picked, parts = self.cheapest(needs), []
