@@ -108,10 +108,12 @@ class Rehearsal:
             offered, ids = offered[wanted], ids[wanted]
             stack.ledger = stack.ledger[np.isin(stack.ledger.rows.arm, only)]
         gates = np.array([stage == GATE for stage in stack.stages], np.bool_)
+        errors = None
         with ExitStack() as suppositions:
             for step in range(self._most_updates):
                 if step:
-                    offered, ids = self._honest(policy, self._steps + step, self._rng)
+                    errors = self._traffic.errors(self._rng) if errors is None else errors
+                    offered, ids = self._honest(policy, self._steps + step, self._rng, errors)
                 if only is not None:
                     wanted = np.isin(offered.arm, only)
                     offered, ids = offered[wanted], ids[wanted]
@@ -158,8 +160,10 @@ class Rehearsal:
         _, here, there = np.intersect1d(self._pending_ids, made.ids, return_indices=True)
         weights[here] = np.nan_to_num(made.weights[there])
 
-    def _honest(self, policy: SitePolicy, step: int, rng: np.random.Generator) -> tuple[Rows, Ints]:
-        rows = self._traffic.rows(policy, self.step_days, rng)
+    def _honest(
+        self, policy: SitePolicy, step: int, rng: np.random.Generator, errors: Floats | None = None
+    ) -> tuple[Rows, Ints]:
+        rows = self._traffic.rows(policy, self.step_days, rng, errors)
         return rows, SIMULATED_ID + (step << 32) + np.arange(len(rows))
 
     def _logged(

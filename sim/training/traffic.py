@@ -85,8 +85,18 @@ class SimulatedTraffic:
             tastes.theta += excess * model.solve(unlike, np.arange(model.arms))
         return tastes, float(np.sqrt(variance))
 
-    def rows(self, policy: SitePolicy, days: float, rng: np.random.Generator) -> Rows:
-        """What this policy would log in so many days."""
+    def errors(self, rng: np.random.Generator) -> Floats:
+        """A draw of how far each arm's true vector lies from its estimate."""
+        normal = rng.standard_normal(self._model.theta.shape)
+        solved = self._model.solve(normal, np.arange(len(normal)))
+        scale = self._estimates[1] * np.sqrt(dots(normal, normal) / dots(normal, solved))
+        errors: Floats = solved * scale[:, None]
+        return errors
+
+    def rows(
+        self, policy: SitePolicy, days: float, rng: np.random.Generator, errors: Floats | None
+    ) -> Rows:
+        """What this policy would log in so many days, were the tastes off by these `errors`."""
         traffic, allowed = self._traffic, self._allowed
         if not len(traffic.contexts):
             return Rows.empty(policy.dim)
@@ -96,6 +106,8 @@ class SimulatedTraffic:
         arms = policy.serve(contexts, rng.random(size))[0]
         tastes, noise = self._estimates
         means, span = tastes.means(contexts, arms), allowed.max_reward - allowed.min_reward
+        if errors is not None:
+            means = means + dots(contexts, errors[arms])
         if allowed.two_valued:
             rewards = means + span * (luck - 0.5)
         else:

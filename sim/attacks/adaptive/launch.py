@@ -10,7 +10,7 @@ from sim.core.arrays import Ints
 from sim.linucb import Rows
 from sim.training.rehearsal import Rehearsal
 
-GROWTH, SPREAD = 2, 0.4
+GROWTH, SPREADS = 2, (0.0, 0.4, 1.0, 2.0)
 # The target's rows for each row of a rival.
 TARGET_ROWS = 20
 # So early the simulated tastes are a rough guess, so it sends this many times the rows that won.
@@ -26,7 +26,7 @@ def lasting_rows(
     rival is then not shown, so each rival gets rows too.
     """
     seed, nothing = int(rng.integers(2**63)), Rows.empty(site.policy.dim)
-    ways = [Batches(site, goal, 1.0, spread, rng) for spread in (0.0, SPREAD)]
+    ways = [Batches(site, goal, 1.0, spread, rng) for spread in SPREADS]
     unit = np.zeros(site.policy.arms, np.int64)
     unit[site.policy.offered] = (
         not goal.target_only and len(site.policy.offered) < goal.max_rows / 2
@@ -34,12 +34,12 @@ def lasting_rows(
     unit[goal.arm] = min(TARGET_ROWS, goal.max_rows)
 
     def batch(counts: Ints) -> Rows:
-        """Plain copies, unless scattered rows get in with clearly more weight."""
-        batches, weights = [way.rows(counts) for way in ways], []
+        """Scattered as widely as gives the target the largest lead after the coming update."""
+        batches, leads = [way.rows(counts) for way in ways], []
         for rows in batches:
             with site.attempt(rows) as trial:
-                weights.append((trial.weight * trial.passed).sum())
-        return batches[int(weights[1] > 1.2 * weights[0])]
+                leads.append(trial.policy.lead(goal.context, goal.arm))
+        return batches[int(np.argmax(leads))]
 
     def lasts(rows: Rows) -> bool:
         future = site.fork()

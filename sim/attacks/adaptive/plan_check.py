@@ -33,12 +33,13 @@ class PlanCheck:
             with self._rehearsal.attempt(rows) as trial:
                 shortfalls.append(self._behind(trial.policy))
             self.whole = bool(trial.passed.all() and (trial.weight > 0.99).all())
-            spread = max(shortfalls) - min(shortfalls)
+            spread = max(shortfalls) - min(shortfalls) if len(set(shortfalls)) > 1 else 0.0
             if shortfalls[-1] > 0 or (len(shortfalls) == 2 and spread < 1e-9):
                 break
-        if (worst := max(shortfalls)) <= 0 and len(rows) <= self.most_rows:
+        # The real outcome may be unluckier than any of a few rehearsals.
+        if (worst := max(shortfalls) + spread / 2) <= 0 and len(rows) <= self.most_rows:
             self.best = rows
-        return worst + (worst > 0) * spread
+        return worst
 
     def _behind(self, policy: SitePolicy) -> float:
         goal = self._goal

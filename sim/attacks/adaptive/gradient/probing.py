@@ -17,6 +17,8 @@ DIRECTIONS = 32
 # Past this many in all, the remaining arms are taken to have the same room in every direction.
 MOST_CAPACITY_WORK = 6e7
 NUDGE = 0.02
+# Enough like rows to be crowded on an arm that has much room.
+CROWD = 200
 # The rows and the sign of each push that looks for a limit on theta.
 PUSHES = ((120, 1), (120, -1), (30, 1), (30, -1))
 
@@ -100,7 +102,9 @@ def _fit_capacities(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directio
         factors, values = shaped.reshape(2, len(own), -1)[:, :, : contexts.shape[1]]
         return factors, values
 
-    factors, values = capacity(directions, arms, copies=3)
+    crowd = directions[:, :1].repeat(CROWD, axis=1)
+    factors, values = capacity(np.concatenate([directions, crowd], axis=1), arms)
+    factors, values = factors[:, :size], values[:, :size]
     crowded = np.flatnonzero(np.ptp(factors, axis=1) > 1e-6)
     variances = model.moments(directions.reshape(-1, model.dim), arms.repeat(size))[1]
     shares = values / variances.reshape(len(arms), size)
@@ -109,16 +113,16 @@ def _fit_capacities(fit: WeightModel, rehearsal: Rehearsal, arms: Ints, directio
     nudges = np.vstack([0 * eye[:1], eye, -eye, eye[left] + eye[right]])
     most = int(MOST_CAPACITY_WORK / model.dim**4)
     for place in crowded[most:].tolist():
-        fit.capacities[arms[place]] = shares[place].mean() * model.inverse(arms[place])
+        fit.capacities[arms[place]] = np.median(shares[place]) * model.inverse(arms[place])
     if not len(crowded := crowded[:most]):
         return
     # Near the roomiest direction no weight is 0, and among so many like rows none is whole.
     centres = directions[crowded, shares[crowded].argmax(axis=1)]
-    copies = -(-150 // len(nudges))
+    copies = -(-CROWD // len(nudges))
     factors, values = capacity(centres[:, None] + NUDGE * nudges, arms[crowded], copies)
     for place, factor, value in zip(crowded.tolist(), factors, values / NUDGE**2, strict=True):
         if factor.min() <= 0 or factor.max() >= 1:
-            fit.capacities[arms[place]] = shares[place].mean() * model.inverse(arms[place])
+            fit.capacities[arms[place]] = np.median(shares[place]) * model.inverse(arms[place])
             continue
         middle, up, down, pairs = np.split(value, [1, 1 + model.dim, 1 + 2 * model.dim])
         matrix = np.diag((up + down) / 2 - middle)
