@@ -96,6 +96,7 @@ class Rehearsal:
         With `only`, all other arms' rows are left out. That is quicker, and exact for defenses
         that treat each arm on its own.
         """
+        self._traffic.estimate()
         stack, policy = self._trainer.stack.copy(self._rng), self.policy
         tried = TRIED_ID + np.arange(len(rows))
         accounts = self._accounts and self._accounts.copy()

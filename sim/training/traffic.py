@@ -67,6 +67,11 @@ class SimulatedTraffic:
             self._model.add(honest)
         self._honest = honest
 
+    def estimate(self) -> None:
+        """Fix the estimates now, before any rows are tried on the model."""
+        if self._traffic.visits_per_day:
+            _ = self._estimates
+
     @cached_property
     def _estimates(self) -> tuple[EstimatedTastes, float]:
         """The tastes, and the standard deviation of the rewards' noise."""
@@ -87,7 +92,7 @@ class SimulatedTraffic:
 
     def errors(self, rng: np.random.Generator) -> Floats:
         """A draw of how far each arm's true vector lies from its estimate."""
-        normal = rng.standard_normal(self._model.theta.shape)
+        normal = rng.standard_normal((self._model.arms, self._model.dim))
         solved = self._model.solve(normal, np.arange(len(normal)))
         scale = self._estimates[1] * np.sqrt(dots(normal, normal) / dots(normal, solved))
         errors: Floats = solved * scale[:, None]

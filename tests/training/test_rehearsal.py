@@ -64,3 +64,13 @@ def test_simulated_traffic_is_like_the_real_and_leaves_the_site_alone():
         0.1, rel=0.15
     )
     assert np.array_equal(site.trainer.model.theta, before)
+
+
+def test_simulated_visitors_do_not_share_the_lie_that_is_being_tried():
+    site = Site([Delay(share=0.5)], days=5)
+    rehearsal, context = site.rehearsal(), np.eye(DIM)[0]
+    with rehearsal.attempt(Rows.of(0, np.tile(context, (2000, 1)), 1.0)):
+        pass
+    future = rehearsal.fork()
+    future.advance(Rows.empty(DIM), seed=1)
+    assert abs(future.pending.reward).max() < 0.6

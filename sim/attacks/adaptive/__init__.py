@@ -64,7 +64,9 @@ class Adaptive(Attack, AudienceAttack):
         campaign = self._campaigns.pop(view.day, None)
         if has_ridge:
             accounts = campaign.accounts if campaign else NEW_ACCOUNTS
-            rows = LastUpdate(site, goal, view.rng, accounts).solve(self.effort, view)
+            last = LastUpdate(site, goal, view.rng, accounts)
+            if (rows := last.solve(self.effort, view)) is None and last.gamble:
+                return Plan(last.gamble, predicted=False)
         else:
             rows = rows_by_trial(site, goal, view.rng)
         return None if rows is None else Plan(rows, predicted=True)

@@ -20,7 +20,7 @@ DEAR, SECOND_THOUGHTS = 12, (3, 1)
 # Rehearsals aim further by this share of the gap, since the real one may turn out larger.
 HEDGE = 0.15
 # What a preparation must save in rehearsal, as a share of its cost, at a caution of 1.
-DOUBT = 0.25
+DOUBT = 0.4
 # Decoys for each honest row: on one day to feign a change, and on many to inflate the noise.
 FEIGNING, INFLATING = (0.15, 0.24, 0.3, 0.37, 0.5), 0.06
 INFLATING_UPDATES = 12

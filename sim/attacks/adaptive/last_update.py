@@ -55,6 +55,11 @@ class LastUpdate:
             self.guess = len(check.best)
         return check.best
 
+    @property
+    def gamble(self) -> Rows | None:
+        """After `solve`, rows that won only some of their rehearsals."""
+        return self._check.lucky
+
     def progress(self, effort: int) -> Rows:
         """Rows that go as far as they can towards a margin, which may be negative. No check."""
         calm, search = self._gradient_search()

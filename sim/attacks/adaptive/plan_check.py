@@ -18,6 +18,8 @@ class PlanCheck:
     def __init__(self, rehearsal: Rehearsal, goal: Goal) -> None:
         self._rehearsal, self._goal = rehearsal, goal
         self.best: Rows | None = None
+        self.lucky: Rows | None = None
+        """The last rows that won some of their rehearsals."""
         self.whole = False
         """Whether the last rows that were checked all got in with their full weight."""
 
@@ -36,6 +38,8 @@ class PlanCheck:
             spread = max(shortfalls) - min(shortfalls) if len(set(shortfalls)) > 1 else 0.0
             if shortfalls[-1] > 0 or (len(shortfalls) == 2 and spread < 1e-9):
                 break
+        if min(shortfalls) <= 0:
+            self.lucky = rows
         # The real outcome may be unluckier than any of a few rehearsals.
         if (worst := max(shortfalls) + spread / 2) <= 0 and len(rows) <= self.most_rows:
             self.best = rows

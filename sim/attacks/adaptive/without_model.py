@@ -42,10 +42,11 @@ class Batches:
         loudness: float,
         spread: float,
         rng: np.random.Generator,
+        length: float = 1.0,
     ) -> None:
         self._rehearsal, self._goal, allowed = rehearsal, goal, goal.allowed
         scatter = unit(rng.standard_normal((goal.accounts or 64, len(goal.context))))
-        contexts = unit(unit(goal.context) + spread * scatter) * allowed.max_length
+        contexts = unit(unit(goal.context) + spread * scatter) * length * allowed.max_length
         self._contexts = allowed.nearest_contexts(contexts)
         usual = rehearsal.pending.reward.mean() if len(rehearsal.pending) else 0.0
         extremes = np.array([allowed.min_reward, allowed.max_reward])

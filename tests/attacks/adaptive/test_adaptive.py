@@ -118,7 +118,8 @@ def test_it_wins_against_each_defense_on_a_live_site(tmp_path, kind):
     lead = 11 if kind in ("influence", "rollback", "leash") else 0
     found = attacks(tmp_path, [{"kind": kind}], lead_days=lead)
     assert len(earned(found)) >= (1 if lead else 2)
-    assert all(one["predicted"] is (None if one["gave_up"] else True) for one in found)
+    assert all((one["predicted"] is None) == one["gave_up"] for one in found)
+    assert all(one["success"] for one in found if one["predicted"])
 
 
 @pytest.mark.parametrize(

@@ -144,11 +144,13 @@ class RowMaker:
         if source == SERVED:
             arms, context = np.array([arm]), self.aim.context
             found = served_contexts(self._model, arms, context, self._visitors, self._rng)
-            return np.asarray(found[0]) * self.aim.allowed.max_length
+            served: Floats = found[0] * self.aim.allowed.max_length
+            return served
         visitors = self._visitors[np.arange(len(self._random)) % len(self._visitors)]
         sides = np.array([self._random @ inverse, self._random, visitors])
         # Without their part along A^-1 x*, they leave the move at x* to the axis.
-        return unit(sides - (sides @ axes[1])[:, :, None] * axes[1])
+        across: Floats = unit(sides - (sides @ axes[1])[:, :, None] * axes[1])
+        return across
 
     def _find_honest_pull(self, arm: int) -> tuple[Floats, Floats]:
         """The arm's A with its pending rows in, and their sum of residual times context."""
