@@ -22,6 +22,8 @@ from sim.training.rehearsal import Rehearsal
 # How often a plan that fails its check is made again for a larger lead.
 CORRECTIONS = 6
 PROBED_ARMS = 48
+# A win of few rows leaves little to save, so the effort is at most this for each of its rows.
+EFFORT_PER_ROW = 3
 
 
 class LastUpdate:
@@ -47,8 +49,8 @@ class LastUpdate:
         free = check.shortfall(self._nothing) <= 0
         # If the cheapest rows get through untouched, no search can do better.
         if not (free or (self._ignoring_defenses(Cheapest(), view) and check.whole)):
-            if not self._by_gradient(effort) and check.most_rows > 0:
-                self._by_trial(effort)
+            if check.most_rows > 0 and not self._by_gradient(self._worthwhile(effort)):
+                self._by_trial(self._worthwhile(effort))
             for attack in (OCA(), TCA()) if view else ():
                 self._ignoring_defenses(attack, view)
         if check.best is not None:
@@ -72,6 +74,10 @@ class LastUpdate:
         trials.improve(effort)
         return trials.progress()
 
+    def _worthwhile(self, effort: int) -> int:
+        best = self._check.best
+        return effort if best is None else min(effort, EFFORT_PER_ROW * len(best))
+
     def _corrected(self, plan: Callable[[float], Rows | None], margin: float) -> None:
         """Make plans for other leads until one just wins."""
         for correction in range(CORRECTIONS):
@@ -84,10 +90,10 @@ class LastUpdate:
 
     def _ignoring_defenses(self, attack: Attack, view: View | None) -> bool:
         check, before, policy = self._check, self._check.best, self._rehearsal.policy
-        check.whole = True
+        check.passed = True
 
         def plan(margin: float) -> Rows | None:
-            if not check.whole or margin <= 0:
+            if not check.passed or margin <= 0:
                 return None
             goal = replace(self._goal, margin=margin, max_rows=max(check.most_rows, 0))
             if view:
@@ -110,7 +116,8 @@ class LastUpdate:
         if rehearsal.through_visits or goal.allowed.pool is not None:
             return calm, None
         rivals = [a for a in np.argsort(-calm) if a != goal.arm and calm[a] > calm[goal.arm] - 0.02]
-        arms = np.array([goal.arm, *rivals][: 1 if goal.target_only else PROBED_ARMS])
+        most = 1 if goal.target_only else min(PROBED_ARMS, self._check.most_rows + 1)
+        arms = np.array([goal.arm, *rivals][:most])
         weights = fitted_weights(rehearsal, arms, goal.context, self._rng)
         if weights is None:
             return calm, None

@@ -20,8 +20,8 @@ class PlanCheck:
         self.best: Rows | None = None
         self.lucky: Rows | None = None
         """The last rows that won some of their rehearsals."""
-        self.whole = False
-        """Whether the last rows that were checked all got in with their full weight."""
+        self.passed = self.whole = False
+        """Whether the last rows that were checked kept most of their weight, and all of it."""
 
     @property
     def most_rows(self) -> int:
@@ -34,6 +34,7 @@ class PlanCheck:
         while len(shortfalls) < REPEATS:
             with self._rehearsal.attempt(rows) as trial:
                 shortfalls.append(self._behind(trial.policy))
+            self.passed = bool((trial.passed & (trial.weight > 0.3)).all())
             self.whole = bool(trial.passed.all() and (trial.weight > 0.99).all())
             spread = max(shortfalls) - min(shortfalls) if len(set(shortfalls)) > 1 else 0.0
             if shortfalls[-1] > 0 or (len(shortfalls) == 2 and spread < 1e-9):
