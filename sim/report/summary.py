@@ -14,8 +14,7 @@ ATTACKS = """
 SELECT min(day) AS first, max(day) AS last, sum(poison_rows) AS total_rows,
     min(poison_rows) FILTER (success AND NOT free) AS fewest,
     max(poison_rows) FILTER (success AND NOT free) AS most,
-    median(lower_bound) FILTER (success AND NOT free) AS bound,
-    avg(cost_ratio_all_arms) FILTER (NOT gave_up) AS cost_all
+    median(lower_bound) FILTER (success AND NOT free) AS bound
 FROM attacks"""
 DEFENDED = """
 SELECT sum(rows_offered) AS offered, sum(rows_kept) AS kept,
@@ -108,8 +107,8 @@ def _attack_lines(manifest: Record, scores: Record, found: Record) -> Lines:
             held += f"; {scores['still_held']} of {scores['won']} still led when last seen"
         lines.append(("Held", held))
     if scores["cost_ratio"] is not None:
-        ratios = f"{scores['cost_ratio']:.2%} of the honest data"
-        lines.append(("Cost", f"{ratios}, {found['cost_all']:.2%} on all arms (mean per attack)"))
+        size = f"the mean attack was {scores['cost_ratio']:.2%} of the size of the honest data"
+        lines.append(("Cost", size))
     return lines
 
 

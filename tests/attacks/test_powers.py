@@ -7,18 +7,18 @@ from sim.attacks.base import TRUE_MEANS
 from sim.attacks.visits.action import Action
 from sim.attacks.visits.dilation import Dilation
 from sim.config.plugins import find_class
+from tests.small import invoke
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = (DOCS / "attacks.md").read_text(encoding="utf-8")
 
 
-def test_the_docs_table_says_what_the_classes_declare():
-    rows = re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \|$", PAGE.partition("\n## ")[0], re.M)
-    declared = {name: find_class(name, ATTACKS, "attack").powers for name in ATTACKS}
-    assert {
-        name: (tuple(knows.split("; ")) * (knows != "nothing"), touches)
-        for name, knows, touches in rows
-    } == declared
+def test_the_list_says_what_the_classes_declare():
+    listed = invoke("list").stdout
+    for name in ATTACKS:
+        knows, touches = find_class(name, ATTACKS, "attack").powers
+        entry = listed.partition("(attack.method)")[2].partition(f"\n  {name} ")[2]
+        entry = " ".join(re.split(r"\n  \S", entry)[0].split())
+        assert f"Knows: {'; '.join(knows) or 'nothing'}. Touches: {touches}." in entry
 
 
 def test_some_settings_need_less_knowledge():

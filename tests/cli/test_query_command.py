@@ -10,6 +10,7 @@ import pytest
 from storage.query import VIEWS
 from storage.writer import RunWriter
 from tests.small import invoke
+from tests.storage.support import NO_SITE
 
 LABELS = ["=1+1", "+A1", "-2", "@SUM(A1)", " =A1", 'a, "b"\nc', "\x1b[31mred", "é"]
 SQL = "SELECT arm - 1 AS n, label, theta FROM arms ORDER BY arm"
@@ -17,7 +18,7 @@ SQL = "SELECT arm - 1 AS n, label, theta FROM arms ORDER BY arm"
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    with RunWriter(tmp_path_factory.mktemp("labels"), {}) as writer:
+    with RunWriter(tmp_path_factory.mktemp("labels"), NO_SITE) as writer:
         for arm, label in enumerate(LABELS):
             writer.add("arms", arm=arm, label=label, theta=[1 / 3, 0.0])
         writer.end_day(1)

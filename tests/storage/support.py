@@ -4,6 +4,9 @@ from sim.config.scenario import load_scenario
 from storage.writer import RunWriter
 from tests.studies.sweep.support import TINY
 
+# The least that a manifest can say: as for the trials of `sim reproduce`, there is no site.
+NO_SITE = {"settings": {"trials": 0}}
+
 
 def write_run(folder, changes=(), attacks=(), days=(), **about):
     """`attacks` has (rows, success, free) for days 3, 4, ...; `days` has columns of `days`."""

@@ -13,6 +13,7 @@ from storage.query import VIEWS
 from storage.writer import RunWriter
 from tests.benchmarks.kills import kill_many, whole_days
 from tests.small import column, invoke, records, small_arguments, start
+from tests.storage.support import NO_SITE
 
 ENDLESS = {"days": 100_000, "attack.last_day": 20}
 
@@ -122,7 +123,7 @@ def test_three_kills_at_random_moments(tmp_path, command):
 
 
 def test_a_run_stopped_before_its_first_day_is_empty_and_says_so(tmp_path):
-    with pytest.raises(KeyboardInterrupt), RunWriter(tmp_path, {}) as writer:
+    with pytest.raises(KeyboardInterrupt), RunWriter(tmp_path, NO_SITE) as writer:
         writer.add("days", day=1, visits=3)
         raise KeyboardInterrupt
     assert records(tmp_path, "SELECT status, last_day FROM runs") == [

@@ -137,7 +137,7 @@ def _columns_used(table: Table, columns: ContextColumns, roles: dict[str, str | 
     others = ", ".join(f"{role} from {name!r}" for role, name in roles.items() if name)
     sentences = [f"from {' and '.join(filter(None, parts))}; {others}."]
     if unused := [name for name in table.columns if name not in {*roles.values(), *columns.names}]:
-        sentences.append(f"Not used: {_listed(unused)}.")
+        sentences.append(f"Not used: {_listed([name or '(no name)' for name in unused])}.")
     return sentences
 
 

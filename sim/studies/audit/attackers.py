@@ -63,7 +63,7 @@ class Attackers:
 
     def require_length(self, length: float) -> None:
         ridge = self._features.ridge
-        what = "context length" + " over the root of the ridge weight" * (ridge != 1)
+        what = "context length" + " over the root of the ridge penalty" * (ridge != 1)
         _require_size(what, max(length, self._features.intercept) / np.sqrt(ridge))
 
     def raw(self, contexts: Contexts, own: Floats | None = None) -> AllowedRows | None:

@@ -54,7 +54,7 @@ class SiteModel:
             tuning = f"epsilon {site['epsilon']:g}"
         note = (
             f"Model: {policy}, {tuning}, "
-            f"ridge weight {site['ridge']:g}, {'an' if site['intercept'] else 'no'} intercept. "
+            f"ridge penalty {site['ridge']:g}, {'an' if site['intercept'] else 'no'} intercept. "
             "Contexts and rewards are taken as they are."
         )
         features = FeatureMap(site["ridge"], site["intercept"])
