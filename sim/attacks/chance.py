@@ -16,6 +16,8 @@ from sim.policies.base import Capability, SitePolicy
 # Even the highest of a million normal draws is usually within this many deviations.
 MOST_CAUTION = 5.5
 HALVINGS = 8
+# Large plans are slow to make, so the search ends once it could save under this share of one.
+LARGE_PLAN, LEAST_SAVING = 1000, 0.15
 
 Planner = Callable[[Goal], Rows | None]
 
@@ -41,15 +43,17 @@ def plan_for_policy(policy: SitePolicy, goal: Goal, planner: Planner) -> Plan | 
 
 def least_cautious(goal: Goal, planner: Planner, wins: Callable[[Rows], bool]) -> Rows | None:
     """The fewest rows that win, of those that the planner gives at the cautions tried."""
-    best, low, high = None, 0.0, MOST_CAUTION
+    best, low, high, too_few = None, 0.0, MOST_CAUTION, 0
     for halving in range(HALVINGS + 1):
         caution = (low + high) / 2 if halving else 0.0
         limit = goal.max_rows if best is None else len(best)
         rows = planner(replace(goal, own_bonus=0.0, rival_bonus=caution, max_rows=limit))
         if rows is not None and not wins(rows):
-            low = caution
+            low, too_few = caution, len(rows)
         elif not halving:
             return rows
         else:
             best, high = best if rows is None else rows, caution
+        if best and len(best) > LARGE_PLAN and too_few > (1 - LEAST_SAVING) * len(best):
+            break
     return best
