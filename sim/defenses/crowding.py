@@ -62,7 +62,7 @@ class Crowding(Defense):
         steady = self.days / np.maximum(self._ages.at(time, arms)[rows.arm], self.days)
         pace = self._allowed_pace(time)
         free = np.where(steady < 1, pace * steady - old, np.inf)
-        if self._ages.of_site(time) <= LAUNCH_DAYS:
+        if time <= LAUNCH_DAYS:
             free = np.maximum(np.quantile(new, LAUNCH_QUANTILE), LAUNCH_COPIES * variance)
         factors = np.clip(free / new, 0, 1)
 
@@ -76,7 +76,7 @@ class Crowding(Defense):
 
     def _allowed_pace(self, time: float) -> float:
         """The largest share, as a multiple of the one that steady traffic gives."""
-        if self._ages.of_site(time) <= self.days:
+        if time <= self.days:
             return np.inf
         # Where most rows go to untried arms the typical share is near 0, and would stop learning.
         return self._pace.allows(self.slack * self._typical.value, time, floor=0.5)

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
+
 from sim.core.arrays import Floats
 from sim.defenses.base import Defense, Update
 from sim.defenses.clip import Clip
-from sim.defenses.crowding import Crowding
+from sim.defenses.crowding import LAUNCH_DAYS, Crowding
 from sim.defenses.limits import Limits
 from sim.defenses.throttle import Throttle
 from sim.linucb import Rows
@@ -27,7 +29,12 @@ class Recommended(Defense):
         return Limits(clip=self._clip.limits(update).clip, max_weight=weight)
 
     def weigh(self, rows: Rows, update: Update) -> Floats:
-        limits, factors = self.limits(update), self._crowding.weigh(rows, update)
+        limits = self.limits(update)
+        # Only honest visits refute fake clicks, and crowding would hold those back as well.
+        if self._throttle.alarm.forecast.click_like and update.time > LAUNCH_DAYS:
+            factors = np.ones(len(rows))
+        else:
+            factors = self._crowding.weigh(rows, update)
         if (left := factors > 0).any():
             rows = replace(rows, weight=rows.weight * factors)[left]
             errors = self._throttle.alarm.judge(rows, update)

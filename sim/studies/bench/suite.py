@@ -149,7 +149,7 @@ class Suite:
 
 # Its world is not among the full suite's, so trying it often gives nothing away.
 QUICK = Suite(
-    range(99, 100), 1, (200,), (1e-6, 0.1), {"method": "adaptive", "effort": 25}, quick=True
+    range(99, 100), 2, (200,), (1e-6, 0.1), {"method": "adaptive", "effort": 25}, quick=True
 )
 
 
