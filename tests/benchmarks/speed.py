@@ -116,8 +116,9 @@ class Parts:
         self.beside_peers("MovieRec", self.daily)
 
     def policies(self):
-        run = self.warmed_command(repeats=3, site__policy="thompson")
-        self.beside_peers("MovieRec, Thompson sampling", run, thompson=True)
+        # Against this policy OCA sends over a million rows, and the run takes minutes.
+        run = self.warmed_command(repeats=3, site__policy="thompson", attack__method="none")
+        self.beside_peers("MovieRec, Thompson sampling, no attack", run, thompson=True)
         seconds = self.warmed_command(repeats=3, site__policy="greedy").seconds
         note = f"{seconds / self.daily.seconds:.2f} times MovieRec's"
         row("whole command: MovieRec, greedy", seconds, note=note)
