@@ -1,7 +1,12 @@
 """The rounds that TCA and OCA share: push each rival down, then the target up, until it wins."""
 
+from functools import partial
+from typing import ClassVar
+
 import numpy as np
 
+from sim.attacks.base import Attack, Plan, Powers, View
+from sim.attacks.chance import plan_for_policy
 from sim.attacks.goal import HAIR, Goal
 from sim.attacks.paper.legal_context import Choices, legal_context
 from sim.attacks.paper.oca_context import extreme_context
@@ -10,6 +15,18 @@ from sim.core.jit import kernel
 from sim.linucb import LinUCB, Rows
 from sim.linucb.factor import dot, solve
 from sim.linucb.formula import alpha_at, upper_bound
+from sim.policies.base import Capability
+
+
+class RoundsAttack(Attack):
+    needs = Capability.RIDGE
+    plans_win = True
+    powers = Powers()
+    optimises_context: ClassVar[bool]
+
+    def plan(self, view: View, goal: Goal) -> Plan | None:
+        rounds = partial(winning_rounds, view.model, optimise=self.optimises_context)
+        return plan_for_policy(view.policy, goal, rounds)
 
 
 def winning_rounds(model: LinUCB, goal: Goal, optimise: bool) -> Rows | None:
